@@ -1,0 +1,1 @@
+"""Function classes, one to a module: membership, random members, probes and bounds."""

@@ -1,0 +1,29 @@
+"""Regressors with scikit-learn's interface.
+
+Names are exported lazily, so that a job imports, and depends on, only the estimator that it runs.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_MODULES = {
+    "AdamReLUNet": "adam",
+    "GrownReLUNet": "grown",
+    "KernelRidge": "kernel_ridge",
+    "NadarayaWatson": "nadaraya_watson",
+    "SharedReLUNet": "shared",
+    "StepNetERM": "step_erm",
+    "WaveletProjection": "wavelet_projection",
+    "WaveletThreshold": "wavelet_threshold",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"no estimator {name!r}; there are {', '.join(_MODULES)}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

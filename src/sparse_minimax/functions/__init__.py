@@ -1,0 +1,1 @@
+"""Functions on the unit cube, and the L2 distance between them."""

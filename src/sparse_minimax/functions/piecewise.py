@@ -1,0 +1,161 @@
+"""Piecewise linear functions of one variable, jumps allowed, and their exact L2 distance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from sparse_minimax.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class PiecewiseLinear:
+    """The line from (knots[i], starts[i]) to (knots[i + 1], ends[i]) on each piece i.
+
+    Knots do not decrease. The function is right-continuous, and constant beyond the outer knots.
+    """
+
+    knots: Floats
+    starts: Floats
+    ends: Floats
+    dimension: ClassVar[int] = 1
+
+    @classmethod
+    def steps(cls, positions: ArrayLike, levels: ArrayLike) -> Self:
+        """The step function that jumps from levels[i] to levels[i + 1] at sorted positions[i]."""
+        positions, levels = np.asarray(positions, float), np.asarray(levels, float)
+        first, last = positions.min(initial=0.0), positions.max(initial=1.0)
+        return cls(np.concatenate([[first], positions, [last]]), levels, levels)
+
+    @classmethod
+    def through(cls, x: ArrayLike, y: ArrayLike) -> Self:
+        """The continuous interpolant of points sorted by x."""
+        x, y = np.ascontiguousarray(x, float), np.ascontiguousarray(y, float)
+        if len(x) == 1:
+            x, y = np.repeat(x, 2), np.repeat(y, 2)
+        return cls(x, y[:-1], y[1:])
+
+    @classmethod
+    def sum(cls, terms: Sequence["PiecewiseLinear"]) -> Self:
+        """The sum of the terms on [0, 1]."""
+        knots = np.unique(np.concatenate([[0.0, 1.0], *(term.knots for term in terms)]).clip(0, 1))
+        starts, ends = np.zeros(len(knots) - 1), np.zeros(len(knots) - 1)
+        for term in terms:
+            _add_on_refinement(term.knots, term.starts, term.ends, knots, starts, ends)
+        return cls(knots, starts, ends)
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        """Values at points of shape (m,) or (m, 1); sorted points cost O(1) each."""
+        points = np.ascontiguousarray(x, float).reshape(-1)
+        return _evaluate(self.knots, self.starts, self.ends, points)
+
+    def scaled(self, factor: float) -> Self:
+        return type(self)(self.knots, factor * self.starts, factor * self.ends)
+
+    def composed(self, slope: float, shift: float) -> Self:
+        """x -> f(slope x - shift), with f zero beyond its outer knots as in the paper."""
+        knots = (np.concatenate([self.knots[:1], self.knots, self.knots[-1:]]) + shift) / slope
+        starts, ends = (np.concatenate([[0.0], v, [0.0]]) for v in (self.starts, self.ends))
+        if slope < 0:
+            knots, starts, ends = knots[::-1].copy(), ends[::-1].copy(), starts[::-1].copy()
+        return type(self)(knots, starts, ends)
+
+    @property
+    def sup_norm(self) -> float:
+        return float(max(np.abs(self.starts).max(), np.abs(self.ends).max()))
+
+    @property
+    def jumps(self) -> Floats:
+        """The jump at each inner knot."""
+        return self.starts[1:] - self.ends[:-1]
+
+    @property
+    def total_variation(self) -> float:
+        return float(np.abs(self.jumps).sum() + np.abs(self.ends - self.starts).sum())
+
+    def squared_distance(
+        self, other: "PiecewiseLinear", low: float = 0.0, high: float = 1.0
+    ) -> float:
+        """The integral of (self - other)^2 over [low, high], in closed form."""
+        return _squared_distance(
+            self.knots, self.starts, self.ends, other.knots, other.starts, other.ends, low, high
+        )
+
+
+# Below, `piece` counts the knots at or left of a point: 0 and len(knots) are the constant tails.
+
+
+@njit(cache=True, inline="always")
+def _value(knots: Floats, starts: Floats, ends: Floats, piece: int, x: float) -> float:
+    if piece == 0:
+        return starts[0]
+    if piece == len(knots):
+        return ends[-1]
+    left, start, end = knots[piece - 1], starts[piece - 1], ends[piece - 1]
+    if start == end:
+        return start
+    return start + (end - start) * ((x - left) / (knots[piece] - left))
+
+
+@njit(cache=True)
+def _evaluate(knots: Floats, starts: Floats, ends: Floats, points: Floats) -> Floats:
+    values = np.empty(len(points))
+    piece, last = 0, len(knots)
+    for i, x in enumerate(points):
+        if piece < last and knots[piece] <= x:
+            piece += 1
+        if (piece < last and knots[piece] <= x) or (piece > 0 and x < knots[piece - 1]):
+            piece, beyond = 0, last
+            while piece < beyond:
+                middle = (piece + beyond) // 2
+                if knots[middle] <= x:
+                    piece = middle + 1
+                else:
+                    beyond = middle
+        values[i] = _value(knots, starts, ends, piece, x)
+    return values
+
+
+@njit(cache=True)
+def _add_on_refinement(
+    knots: Floats, starts: Floats, ends: Floats, fine: Floats, lefts: Floats, rights: Floats
+) -> None:
+    piece = 0
+    for i in range(len(fine) - 1):
+        while piece < len(knots) and knots[piece] <= fine[i]:
+            piece += 1
+        lefts[i] += _value(knots, starts, ends, piece, fine[i])
+        rights[i] += _value(knots, starts, ends, piece, fine[i + 1])
+
+
+@njit(cache=True)
+def _squared_distance(
+    f_knots: Floats,
+    f_starts: Floats,
+    f_ends: Floats,
+    g_knots: Floats,
+    g_starts: Floats,
+    g_ends: Floats,
+    low: float,
+    high: float,
+) -> float:
+    total, left, i, j = 0.0, low, 0, 0
+    while left < high:
+        while i < len(f_knots) and f_knots[i] <= left:
+            i += 1
+        while j < len(g_knots) and g_knots[j] <= left:
+            j += 1
+        right = high
+        if i < len(f_knots):
+            right = min(right, f_knots[i])
+        if j < len(g_knots):
+            right = min(right, g_knots[j])
+        a = _value(f_knots, f_starts, f_ends, i, left) - _value(g_knots, g_starts, g_ends, j, left)
+        b = _value(f_knots, f_starts, f_ends, i, right)
+        b -= _value(g_knots, g_starts, g_ends, j, right)
+        total += (right - left) * (a * a + a * b + b * b)
+        left = right
+    return total / 3

@@ -1,0 +1,1 @@
+"""Checks of the paper's numbered results, each with a computed verdict."""

@@ -1,0 +1,1 @@
+"""What Snakemake needs: the config, the plan of jobs, and the running of one job."""

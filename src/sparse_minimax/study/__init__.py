@@ -1,0 +1,1 @@
+"""The simulation: sampling, tuning, scoring and summaries."""

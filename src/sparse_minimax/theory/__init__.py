@@ -1,0 +1,1 @@
+"""Pure formulas: rates, entropy bounds and risk bounds."""
