@@ -1,0 +1,181 @@
+"""A deep ReLU network trained by Adam."""
+
+import copy
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.utils._param_validation import Interval
+
+from sparse_minimax.arrays import Floats
+from sparse_minimax.estimators.adam_stack import Layers, Stack
+from sparse_minimax.estimators.adam_training import Plan, train
+from sparse_minimax.estimators.standardised import Standardised
+from sparse_minimax.estimators.trained import TrainedNetwork
+
+_MOST_HELD_OUT = 4096
+_ROWS_FOR_INITIALISATION = 512
+_HIDDEN_SPREAD = 0.25
+_NONZEROS_OF_CONSTANT = 2
+
+
+class AdamReLUNet(TrainedNetwork):
+    """A network in N_F(L, S, D, B) of Def 5.1, trained on the squared error by Adam.
+
+    L is `depth`, F is `clip`, S is `nonzeros` (None: no pruning) and D is `width` + 1, since the
+    output's constant takes a unit. `steps` and `batch_size` grow with n unless they are given.
+    `validation_fraction` of the rows, 4096 at most, are held out for early stopping.
+
+    After `fit`, `n_iter_` is the number of steps run and `best_step_` the one that was kept.
+    """
+
+    n_iter_: int
+    best_step_: int
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **TrainedNetwork._parameter_constraints,
+        "depth": [Interval(Integral, 1, None, closed="left")],
+        "width": [Interval(Integral, 1, None, closed="left")],
+        "learning_rate": [Interval(Real, 0, None, closed="neither")],
+        "steps": [Interval(Integral, 1, None, closed="left"), None],
+        "nonzeros": [Interval(Integral, _NONZEROS_OF_CONSTANT, None, closed="left"), None],
+        "device": [str],
+        "batch_size": [Interval(Integral, 1, None, closed="left"), None],
+        "validation_fraction": [Interval(Real, 0, 0.5, closed="both")],
+    }
+
+    def __init__(
+        self,
+        depth: int = 3,
+        width: int = 32,
+        learning_rate: float = 0.01,
+        steps: int | None = None,
+        clip: float | None = None,
+        nonzeros: int | None = None,
+        device: str = "cpu",
+        random_state: int = 0,
+        batch_size: int | None = None,
+        validation_fraction: float = 0.125,
+    ) -> None:
+        self.depth = depth
+        self.width = width
+        self.learning_rate = learning_rate
+        self.steps = steps
+        self.clip = clip
+        self.nonzeros = nonzeros
+        self.device = device
+        self.random_state = random_state
+        self.batch_size = batch_size
+        self.validation_fraction = validation_fraction
+
+    def check_arguments(self) -> None:
+        """Only the device's name is checked: the machine that fits may be another one."""
+        super().check_arguments()
+        try:
+            torch.device(self.device)
+        except RuntimeError:
+            raise ValueError(f"device {self.device!r} is no torch device, like 'cuda:0'") from None
+
+    def fit_batch(
+        self, samples: Sequence[tuple[ArrayLike, ArrayLike]], seeds: Sequence[int]
+    ) -> list[Self]:
+        """Fitted copies with `random_state` = seeds[i], one per sample (X, y), trained together.
+
+        The samples have one shape. No result depends on the other samples' values or seeds.
+        """
+        if len(samples) != len(seeds):
+            raise ValueError(f"there are {len(samples)} samples but {len(seeds)} seeds")
+        models = [copy.copy(self).set_params(random_state=seed) for seed in seeds]
+        checked = [model._checked(*sample) for model, sample in zip(models, samples, strict=True)]
+        shapes = {X.shape for X, _ in checked}
+        if len(shapes) > 1:
+            raise ValueError(f"the samples of a batch need one shape, but have {sorted(shapes)}")
+        if models:
+            self._fit_together(models, checked)
+        return models
+
+    def _fit(self, X: Floats, y: Floats) -> None:
+        self._fit_together([self], [(X, y)])
+
+    def _fit_together(self, models: list[Self], data: list[tuple[Floats, Floats]]) -> None:
+        device, n = _available(self.device), len(data[0][1])
+        samples = [Standardised.of(X, y) for X, y in data]
+        held = min(int(n * self.validation_fraction), _MOST_HELD_OUT)
+        batches, held_out, networks = [], [], []
+        for model, sample in zip(models, samples, strict=True):
+            rng = np.random.default_rng(model.random_state)
+            training, validation = _split(sample, held, self.batch_size or _batch_size(n), rng)
+            batches.append(training)
+            held_out.append(validation)
+            networks.append(_initial_layers(sample.X, self.depth, self.width, rng))
+        stack = Stack(networks, device)
+        kept = None if self.nonzeros is None else self.nonzeros - _NONZEROS_OF_CONSTANT
+        plan = Plan(self.steps or _steps(n), self.learning_rate, kept)
+        parameters, best_steps = train(
+            stack, torch.stack(batches, dim=1).to(device), torch.stack(held_out).to(device), plan
+        )
+        results = zip(models, samples, stack.unstacked(parameters), best_steps, strict=True)
+        for model, sample, layers, best_step in results:
+            weights, biases = zip(*layers, strict=True)
+            offsets = [-bias for bias in biases[:-1]]
+            model.network_ = sample.restored(weights, offsets, biases[-1][0], self.clip)
+            model.n_iter_, model.best_step_ = plan.steps, best_step
+
+
+def _steps(n: int) -> int:
+    return round(8000 * (max(n, 256) / 2**16) ** 0.25)
+
+
+def _batch_size(n: int) -> int:
+    return 64 if n < 2**12 else 128
+
+
+def _available(name: str) -> torch.device:
+    try:
+        torch.ones(1, device=name).item()
+    except (AssertionError, ImportError, RuntimeError) as error:
+        reason = str(error).partition("\n")[0]
+        raise ValueError(f"device {name!r} is not available here: {reason}") from None
+    return torch.device(name)
+
+
+def _split(
+    sample: Standardised, held: int, batch_size: int, rng: np.random.Generator
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Batches of shape (batch, d + 1, row) and held-out rows (d + 1, row), y last.
+
+    The rows are in order of the first feature, and each part is spread evenly along it. Fewer
+    rows than there are batches are used twice, to make the batches equal.
+    """
+    rows = np.column_stack([sample.X, sample.y]).astype(np.float32)
+    chosen = (np.arange(held) * len(rows) + rng.integers(len(rows))) // max(held, 1)
+    rest = np.delete(rows, chosen, axis=0)
+    count = math.ceil(len(rest) / batch_size)
+    places = count * math.ceil(len(rest) / count)
+    strata = (np.arange(places) * len(rest) // places).reshape(-1, count)
+    batches = rest[rng.permuted(strata, axis=1).T]
+    return torch.from_numpy(batches).mT, torch.from_numpy(rows[chosen]).mT
+
+
+def _initial_layers(X: Floats, depth: int, width: int, rng: np.random.Generator) -> Layers:
+    """Random directions, scaled on the data, with the kinks spread over its quantiles."""
+    below = X[np.linspace(0, len(X) - 1, min(len(X), _ROWS_FOR_INITIALISATION)).astype(int)].T
+    layers = []
+    for layer in range(depth):
+        weight = rng.normal(size=(width, len(below)))
+        spreads = (weight @ below).std(axis=1, keepdims=True)
+        weight *= (_HIDDEN_SPREAD if layer else 1.0) / np.where(spreads > 1e-6, spreads, 1.0)
+        inputs = weight @ below
+        ranks = (rng.permutation(width) + rng.random(width)) / width * (inputs.shape[1] - 1)
+        kinks = np.sort(inputs, axis=1)[np.arange(width), ranks.round().astype(int)]
+        if layer == 0:
+            # Units that face away from the centre overlap less, which conditions the fit better.
+            outward = np.where(kinks < 0, -1.0, 1.0)
+            weight, kinks = weight * outward[:, None], kinks * outward
+        below = np.maximum(weight @ below - kinks[:, None], 0.0)
+        layers.append((weight, -kinks))
+    return [*layers, (np.zeros((1, width)), np.zeros(1))]
