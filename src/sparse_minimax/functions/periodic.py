@@ -1,5 +1,7 @@
 """Periodised wavelet expansions on [0, 1], in the basis that PyWavelets' "periodization" uses."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pywt
 
@@ -26,3 +28,13 @@ def scaling_series(wavelet: str, samples: Floats, refinements: int) -> Piecewise
     offset, count = centre_offset(wavelet), len(samples)
     index = np.arange(int(np.floor(-offset)), int(np.ceil(count - offset)) + 1)
     return PiecewiseLinear.through((index + offset) / count, samples.take(index, mode="wrap"))
+
+
+def wavelet_series(wavelet: str, details: Sequence[Floats]) -> PiecewiseLinear:
+    """The function with mean zero whose 2^j coefficients on level j are details[j]."""
+    coefficients = np.zeros(1)
+    for detail in details:
+        coefficients = pywt.idwt(coefficients, detail, wavelet, mode="periodization")
+    # At least 2^13 knots, and 32 to a finest wavelet: interpolating then costs far less than noise.
+    refinements = max(4, 13 - len(details))
+    return scaling_series(wavelet, coefficients * np.sqrt(len(coefficients)), refinements)

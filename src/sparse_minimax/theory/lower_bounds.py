@@ -36,3 +36,11 @@ def van_trees(count: ArrayLike, half_width: ArrayLike, n: int, noise: float) -> 
     """
     information = n / noise**2 + (np.pi / np.asarray(half_width, float)) ** 2
     return float(np.max(np.asarray(count) / information))
+
+
+def linear_on_translates(density: ArrayLike, spacing: float, n: int, noise: float) -> float:
+    """X1 on [0, 1] for a stationary prior, from its spectral density at (i + 1/2) * spacing.
+
+    By operator Jensen the sum over eigenvalues is at least this integral over the frequencies.
+    """
+    return linear_bayes(density, n, noise) * spacing / np.pi

@@ -1,0 +1,158 @@
+"""Balls of the Besov space B^s_{p,q}, through the coefficients in a periodised wavelet basis."""
+
+from typing import Any, Self
+
+import numpy as np
+import pywt
+from numpy.random import Generator
+from pydantic import Field, PositiveFloat, model_validator
+
+from sparse_minimax.arrays import Floats
+from sparse_minimax.classes.base import (
+    ROUNDING,
+    Exponents,
+    FunctionClass,
+    Probe,
+    SearchBox,
+    cosine_squared,
+    probe,
+    signs,
+)
+from sparse_minimax.functions.periodic import wavelet_series
+from sparse_minimax.functions.piecewise import PiecewiseLinear
+from sparse_minimax.theory.lower_bounds import linear_bayes, van_trees
+
+Details = list[Floats]
+"""A member: entry j holds the 2^j coefficients of level j."""
+
+_LEVELS = range(19)
+
+
+class BesovBall(FunctionClass):
+    """Mean-zero functions whose level norms 2^(j s') ||a_j||_p have l^q norm <= radius.
+
+    s' = s + 1/2 - 1/p.
+    """
+
+    s: PositiveFloat = 1.0
+    p: float = Field(1.0, ge=1, le=2)
+    q: float = Field(1.0, ge=1)
+    radius: PositiveFloat = 1.0
+    wavelet: str = "sym6"
+
+    @model_validator(mode="after")
+    def _is_in_table_1(self) -> Self:
+        if self.s <= 1 / self.p and (self.s, self.p, self.q) != (1, 1, 1):
+            raise ValueError("the rates of Table 1 need s > 1/p, or s = p = q = 1")
+        wavelet = pywt.Wavelet(self.wavelet)
+        if not wavelet.orthogonal or wavelet.vanishing_moments_psi <= self.s:
+            raise ValueError("the wavelet must be orthogonal, with more than s vanishing moments")
+        return self
+
+    @property
+    def symbol(self) -> str:
+        return f"B^{{{self.s:g}}}_{{{self.p:g},{self.q:g}}}"
+
+    @property
+    def exponents(self) -> Exponents:
+        return Exponents(2 * self.s / (2 * self.s + 1), 2 * self._decay / (2 * self._decay + 1))
+
+    def norm(self, member: Details) -> float:
+        levels = [2 ** (j * self._decay) * np.linalg.norm(a, self.p) for j, a in enumerate(member)]
+        return float(np.linalg.norm(levels, self.q))
+
+    def contains(self, member: Details) -> bool:
+        is_dyadic = all(len(a) == 2**j for j, a in enumerate(member))
+        return is_dyadic and self.norm(member) <= self.radius * ROUNDING
+
+    def function(self, member: Details) -> PiecewiseLinear:
+        return wavelet_series(self.wavelet, member)
+
+    def random_member(self, rng: Generator) -> Details:
+        depth = int(rng.integers(1, 11))
+        details = [rng.standard_t(2, 2**j) * 2 ** (-j * (self.s + 0.5)) for j in range(depth)]
+        return [a * self.radius / self.norm(details) for a in details]
+
+    def facts(self, n: int, noise: float) -> dict[str, Any]:
+        levels = range(self._spike_level(n, noise) + 3)
+        variances = [self._size(j, 1) ** 2 / 2**j for j in levels]
+        return super().facts(n, noise) | {"level_variances": variances}
+
+    def bounds(self, n: int, noise: float) -> dict[str, float]:
+        return {
+            "linear_lower": self._spike_bound(self._spike_level(n, noise), n, noise),
+            "minimax_lower": self._cube_bound(self._cube_level(n, noise), n, noise),
+        }
+
+    def probes(self, n: int, noise: float) -> dict[str, Probe]:
+        critical = self._spike_level(n, noise)
+        spikes = {
+            f"spike{offset:+d}": probe("level", level=max(critical + offset, 0), terms=1)
+            for offset in (0, -2, -1, 1, 2)
+        }
+        fills = {
+            f"fill-{size:g}": probe("fill", size=size * noise / np.sqrt(n))
+            for size in (1.5, 2.5, 3.5, 5)
+        }
+        return {
+            **spikes,
+            "spike-coarse": probe("level", level=1, terms=1),
+            **fills,
+            "cube": probe("cube", level=self._cube_level(n, noise)),
+        }
+
+    def search_box(self, n: int, noise: float) -> SearchBox:
+        unit = noise / np.sqrt(n)
+        return {
+            "level": {"level": (1, self._spike_level(n, noise) + 3), "terms": (1, 256)},
+            "fill": {"size": (unit / 2, 30 * unit)},
+        }
+
+    def draw_level(self, rng: Generator, level: int, terms: int) -> Details:
+        """The whole norm spent on equal coefficients of one level."""
+        terms = min(terms, 2**level)
+        return _below(level) + [_spread(rng, level, terms, self._size(level, terms))]
+
+    def draw_fill(self, rng: Generator, size: float) -> Details:
+        """Coefficients of one size, level after level, until the norm is spent."""
+        details, left, size = [], self.radius**self.q, min(size, self.radius)
+        for level in _LEVELS:
+            cost = size * 2 ** (level * self._decay)
+            terms = min(int((left ** (1 / self.q) / cost) ** self.p), 2**level)
+            details.append(_spread(rng, level, terms, size))
+            left = max(left - (cost * terms ** (1 / self.p)) ** self.q, 0.0)
+            if terms < 2**level:
+                break
+        return details
+
+    def draw_cube(self, rng: Generator, level: int) -> Details:
+        return _below(level) + [self._size(level, 2**level) * cosine_squared(rng, 2**level)]
+
+    @property
+    def _decay(self) -> float:
+        return self.s + 0.5 - 1 / self.p
+
+    def _size(self, level: int, terms: int) -> float:
+        return self.radius * 2 ** (-level * self._decay) * terms ** (-1 / self.p)
+
+    def _spike_bound(self, level: int, n: int, noise: float) -> float:
+        return linear_bayes(self._size(level, 1) ** 2 / 2**level, n, noise, repeats=2**level)
+
+    def _cube_bound(self, level: int, n: int, noise: float) -> float:
+        return van_trees(2**level, self._size(level, 2**level), n, noise)
+
+    def _spike_level(self, n: int, noise: float) -> int:
+        return max(_LEVELS, key=lambda level: self._spike_bound(level, n, noise))
+
+    def _cube_level(self, n: int, noise: float) -> int:
+        return max(_LEVELS, key=lambda level: self._cube_bound(level, n, noise))
+
+
+def _below(level: int) -> Details:
+    return [np.zeros(2**j) for j in range(level)]
+
+
+def _spread(rng: Generator, level: int, terms: int, size: float) -> Floats:
+    coefficients = np.zeros(2**level)
+    coefficients[rng.choice(2**level, terms, replace=False)] = size * signs(rng, terms)
+    return coefficients

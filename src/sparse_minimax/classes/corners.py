@@ -1,0 +1,49 @@
+"""Turned squares in the unit square: a subclass of I^0 whose members have corners."""
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import PositiveInt
+
+from sparse_minimax.classes.base import Probe, SearchBox, detection_limit, probe, signs
+from sparse_minimax.classes.halfplanes import HalfPlanes
+from sparse_minimax.functions.affine import AffineSum, Term
+
+
+class Corners(HalfPlanes):
+    """sum_{i <= count} c_i 1[x in Q_i] for squares Q_i, with sum |c_i| <= C.
+
+    Large squares look like half-planes, so the lower bounds for those hold here too.
+    """
+
+    count: PositiveInt = 1
+
+    @property
+    def symbol(self) -> str:
+        return r"\text{squares}\subset\mathcal{I}^0"
+
+    def probes(self, n: int, noise: float) -> dict[str, Probe]:
+        return {
+            "square": probe("squares", height=self.C, side=0.6),
+            "faint": probe("squares", height=8 * detection_limit(n, noise), side=0.6),
+        } | self._priors()
+
+    def search_box(self, n: int, noise: float) -> SearchBox:
+        return {"squares": {"height": (detection_limit(n, noise), self.C), "side": (0.1, 0.7)}}
+
+    def draw_squares(self, rng: Generator, height: float, side: float) -> AffineSum:
+        weights = min(height, self.C / self.count) * signs(rng, self.count)
+        return AffineSum([_inner_square(rng, weight, side) for weight in weights])
+
+    def _allows(self, term: Term) -> bool:
+        gram = term.matrix @ term.matrix.T
+        return bool(np.allclose(gram, gram[0, 0] * np.eye(2)))
+
+    def _random_term(self, rng: Generator, weight: float) -> Term:
+        return _inner_square(rng, weight, rng.uniform(0.2, 0.7))
+
+
+def _inner_square(rng: Generator, weight: float, side: float) -> Term:
+    """A square at a uniform angle, wholly in view."""
+    margin = 0.5 - side / np.sqrt(2)
+    centre = 0.5 + rng.uniform(-margin, margin, 2)
+    return Term.square(weight, centre, side, rng.uniform(0, 2 * np.pi))

@@ -1,0 +1,117 @@
+"""Turned edges in the unit square: a subclass of I^0, and not its worst case.
+
+The atom is the indicator of the unit square, enlarged until only one of its edges is in view.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import PositiveFloat, PositiveInt
+
+from sparse_minimax.classes.affine_atoms import is_affine_sum
+from sparse_minimax.classes.base import (
+    ROUNDING,
+    Exponents,
+    FunctionClass,
+    Probe,
+    SearchBox,
+    cosine_squared,
+    detection_limit,
+    probe,
+    signs,
+)
+from sparse_minimax.functions.affine import UNIT_SQUARE, AffineSum, Term
+from sparse_minimax.theory.lower_bounds import linear_on_edges, van_trees
+
+SIDE = 4.0
+"""A square this large shows at most one edge, when that edge passes through the unit square."""
+
+
+def half_plane(weight: float, angle: float, offset: float) -> Term:
+    """`weight` where the distance from the centre, along `angle`, exceeds `offset`."""
+    normal = np.array([np.cos(angle), np.sin(angle)])
+    return Term.square(weight, 0.5 + (offset + SIDE / 2) * normal, SIDE, angle)
+
+
+class HalfPlanes(FunctionClass):
+    """sum_{i <= count} c_i 1[x in H_i] for half-planes H_i, with sum |c_i| <= C."""
+
+    count: PositiveInt = 3
+    C: PositiveFloat = 1.0
+
+    @property
+    def d(self) -> int:
+        return 2
+
+    @property
+    def symbol(self) -> str:
+        return r"\text{edges}\subset\mathcal{I}^0"
+
+    @property
+    def exponents(self) -> Exponents:
+        return Exponents(nonlinear=1.0, linear=1 / 3)
+
+    def contains(self, member: AffineSum) -> bool:
+        return (
+            is_affine_sum(member, UNIT_SQUARE, self.count, max(SIDE**2, self.C))
+            and sum(abs(term.weight) for term in member.terms) <= self.C * ROUNDING
+            and all(self._allows(term) for term in member.terms)
+        )
+
+    def random_member(self, rng: Generator) -> AffineSum:
+        weights = self.C * rng.dirichlet(np.ones(self.count)) * signs(rng, self.count)
+        return AffineSum([self._random_term(rng, weight) for weight in weights])
+
+    def facts(self, n: int, noise: float) -> dict[str, Any]:
+        return super().facts(n, noise) | {"sup_norm": self.C}
+
+    def bounds(self, n: int, noise: float) -> dict[str, float]:
+        return {
+            "linear_lower": linear_on_edges(self.C**2 / 4, n, noise),
+            "minimax_lower": van_trees(1, self.C, n, noise),
+        }
+
+    def probes(self, n: int, noise: float) -> dict[str, Probe]:
+        limit = detection_limit(n, noise)
+        return {
+            "edge": probe("edges", count=1, height=self.C, reach=0.1),
+            "edges": probe("edges", count=self.count, height=self.C, reach=0.3),
+            "faint": probe("edges", count=self.count, height=6 * limit, reach=0.3),
+        } | self._priors()
+
+    def search_box(self, n: int, noise: float) -> SearchBox:
+        heights = (detection_limit(n, noise), self.C)
+        return {"edges": {"count": (1, self.count), "height": heights, "reach": (0.01, 0.5)}}
+
+    def draw_edges(self, rng: Generator, count: int, height: float, reach: float) -> AffineSum:
+        """Edges in well separated directions, each within `reach` of the centre."""
+        angles = np.pi * (2 * rng.random() + (np.arange(count) + rng.uniform(0, 0.5, count)) / count)
+        weights = min(height, self.C / count) * signs(rng, count)
+        terms = zip(weights, angles, rng.uniform(-reach, reach, count), strict=True)
+        return AffineSum([half_plane(*term) for term in terms])
+
+    def draw_line(self, rng: Generator) -> AffineSum:
+        """The prior of X1, with covariance C^2 (1/2 - |x - x'| / 4) by Crofton's formula."""
+        return AffineSum([_random_half_plane(rng, self.C * signs(rng, 1)[0])])
+
+    def draw_constant(self, rng: Generator) -> AffineSum:
+        """The prior of X3."""
+        return AffineSum([half_plane(self.C * cosine_squared(rng, 1)[0], 0.0, -1.0)])
+
+    def _priors(self) -> dict[str, Probe]:
+        return {"prior": probe("line"), "cube": probe("constant")}
+
+    def _allows(self, term: Term) -> bool:
+        return len(AffineSum([term]).edges) <= 1
+
+    def _random_term(self, rng: Generator, weight: float) -> Term:
+        return _random_half_plane(rng, weight)
+
+
+def _random_half_plane(rng: Generator, weight: float) -> Term:
+    """Its edge follows the motion-invariant measure on the lines that meet the unit square."""
+    while True:
+        angle, offset = rng.uniform(0, 2 * np.pi), rng.uniform(-1, 1) / np.sqrt(2)
+        if 2 * abs(offset) < abs(np.cos(angle)) + abs(np.sin(angle)):
+            return half_plane(weight, angle, offset)

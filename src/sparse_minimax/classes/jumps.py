@@ -1,0 +1,101 @@
+"""What J_k(C) and BV(C) share: step functions with |f(0)| <= C and total variation <= C."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import PositiveFloat
+
+from sparse_minimax.arrays import Floats
+from sparse_minimax.classes.base import (
+    ROUNDING,
+    FunctionClass,
+    Probe,
+    SearchBox,
+    cosine_squared,
+    probe,
+    signs,
+)
+from sparse_minimax.functions.piecewise import PiecewiseLinear
+from sparse_minimax.theory.lower_bounds import linear_on_steps, van_trees
+
+
+def staircase(positions: Floats, jumps: Floats, offset: float = 0.0) -> PiecewiseLinear:
+    """offset + sum_i jumps[i] 1_[positions[i], 1]."""
+    order = np.argsort(positions)
+    return PiecewiseLinear.steps(positions[order], offset + np.append(0.0, jumps[order].cumsum()))
+
+
+class JumpClass(FunctionClass):
+    C: PositiveFloat = 1.0
+
+    def most_jumps(self, n: int) -> int:
+        return n
+
+    def contains(self, member: PiecewiseLinear) -> bool:
+        return max(abs(member(0.0)[0]), member.total_variation) <= self.C * ROUNDING
+
+    def facts(self, n: int, noise: float) -> dict[str, Any]:
+        return super().facts(n, noise) | {"sup_norm": 2 * self.C}
+
+    def bounds(self, n: int, noise: float) -> dict[str, float]:
+        jumps = self._cube_jumps(n, noise)
+        return {
+            "linear_lower": linear_on_steps(self.C, n, noise),
+            "minimax_lower": van_trees(jumps + 1, self._cube_half_width(jumps), n, noise),
+        }
+
+    def probes(self, n: int, noise: float) -> dict[str, Probe]:
+        """A linear estimator's risk is convex, so its worst case is one jump of full height."""
+        bandwidth = min(noise / (self.C * np.sqrt(n)), 0.3)
+        return {
+            "jump-anywhere": probe("anywhere"),
+            "jump-centre": probe("jump", distance=0.4, spread=0.25),
+            "jump-edge": probe("jump", distance=bandwidth, spread=0.25),
+            # A third is as far from the dyadic points of every level as a point can stay.
+            "jump-third": probe("jump", distance=1 / 3, spread=0.0),
+            "cube": probe("cube", jumps=self._cube_jumps(n, noise)),
+        }
+
+    def search_box(self, n: int, noise: float) -> SearchBox:
+        return {
+            "jump": {"distance": (0.5 / n, 0.5), "spread": (1e-9, 1e-9)},
+            "comb": {"jumps": (1, min(self.most_jumps(n), 512)), "height": (noise / n**0.5, self.C)},
+        }
+
+    def draw_anywhere(self, rng: Generator) -> PiecewiseLinear:
+        """The prior of X2."""
+        return staircase(1 - rng.random(1), self.C * signs(rng, 1))
+
+    def draw_jump(self, rng: Generator, distance: float, spread: float) -> PiecewiseLinear:
+        """From C to 2C, about `distance` from one end of the interval."""
+        position = distance * (1 + spread * rng.uniform(-1, 1, 1))
+        if rng.random() < 0.5:
+            position = 1 - position
+        return staircase(position, np.array([self.C]), self.C)
+
+    def draw_comb(self, rng: Generator, jumps: int, height: float) -> PiecewiseLinear:
+        """Up and down in turn, at about equal distances."""
+        positions = (np.arange(1, jumps + 1) + rng.uniform(-0.25, 0.25, jumps)) / (jumps + 1)
+        return staircase(positions, min(height, self.C / jumps) * (-1.0) ** np.arange(jumps))
+
+    def draw_mixture(self, rng: Generator, jumps: int, height: float) -> PiecewiseLinear:
+        """Equal steps up at uniform positions: at full height, an average of single steps."""
+        return staircase(1 - rng.random(jumps), np.full(jumps, min(height, self.C / jumps)))
+
+    def draw_cube(self, rng: Generator, jumps: int) -> PiecewiseLinear:
+        """The prior of X3: independent levels on equal cells."""
+        reach = self._cube_half_width(jumps) * np.sqrt(jumps + 1)
+        levels = reach * cosine_squared(rng, jumps + 1)
+        return PiecewiseLinear.steps(np.arange(1, jumps + 1) / (jumps + 1), levels)
+
+    def _random_staircase(self, rng: Generator, jumps: int) -> PiecewiseLinear:
+        heights = self.C * rng.dirichlet(np.ones(jumps + 1))[:jumps] * signs(rng, jumps)
+        return staircase(1 - rng.random(jumps), heights, rng.uniform(-self.C, self.C))
+
+    def _cube_half_width(self, jumps: int) -> float:
+        return self.C / max(2 * jumps, 1) / np.sqrt(jumps + 1)
+
+    def _cube_jumps(self, n: int, noise: float) -> int:
+        counts = range(min(self.most_jumps(n), 1024) + 1)
+        return max(counts, key=lambda k: van_trees(k + 1, self._cube_half_width(k), n, noise))

@@ -1,0 +1,98 @@
+"""How many wavelet coefficients, of what size, a sparse class allows on each level."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sparse_minimax.arrays import Floats, Ints
+from sparse_minimax.theory.lower_bounds import linear_bayes, van_trees
+from sparse_minimax.theory.sequences import tail_energies
+
+Profile = dict[int, Floats]
+"""The magnitudes of the nonzero coefficients on each level."""
+
+_MOST_TERMS = 2**20
+
+
+class Cube(NamedTuple):
+    level: int
+    terms: int
+    half_width: float
+
+
+@dataclass(frozen=True, eq=False)
+class LevelLimits:
+    """The limits of a class, with the arrays indexed by level.
+
+    The i-th largest coefficient is at most weak_norm * i^(-1/p). Level j has slots[j] wavelets
+    with disjoint supports. Levels j and deeper hold energy at most tails[j]. A coefficient above
+    caps[j] would break the sup-norm limit on its own.
+    """
+
+    p: float
+    weak_norm: float
+    slots: Ints
+    tails: Floats
+    caps: Floats
+
+    def tower(self, first: int, last: int) -> Profile:
+        """Spikes with disjoint supports on the levels first..last, every tail as full as it can be.
+
+        Few tall spikes in unknown places are what linear estimators cannot use.
+        """
+        profile: Profile = {}
+        room, ranked, smallest = 1.0, 0, np.inf
+        last = min(last, len(self.slots) - 1)
+        for level in range(min(first, last), last + 1):
+            is_last = level == last
+            energy = self.tails[level] - (0.0 if is_last else self.tails[level + 1])
+            cap = min(self.caps[level], smallest)
+            free = int(room * self.slots[level] / (1 if is_last else 2))
+            most = min(free, int(energy / cap**2) + 1, _MOST_TERMS)
+            if most < 1 or energy <= 0:
+                continue
+            counts = np.arange(1, most + 1)
+            sizes = np.minimum(self._ranked(ranked + counts), np.sqrt(energy / counts).clip(max=cap))
+            count = int(np.argmax(counts * sizes**2)) + 1
+            smallest = sizes[count - 1]
+            profile[level] = np.full(count, smallest)
+            room, ranked = room - count / self.slots[level], ranked + count
+        return profile
+
+    def cloud(self, largest: float, smallest: float) -> Profile:
+        """As many coefficients between the two sizes as the weak norm allows, each as deep as it
+        may go. Near the noise level they are what nonlinear estimators cannot find."""
+        count = int(np.clip((self.weak_norm / smallest) ** self.p, 1, _MOST_TERMS))
+        descending = self._ranked(np.arange(1, count + 1)).clip(max=largest)
+        sizes, energies = descending[::-1], tail_energies(descending)[::-1]
+        profile: Profile = {}
+        placed = 0
+        for level in reversed(range(len(self.slots))):
+            end = min(
+                np.searchsorted(energies, self.tails[level], "right"),
+                np.searchsorted(sizes, self.caps[level], "right"),
+                placed + self.slots[level],
+            )
+            if end > placed:
+                profile[level], placed = sizes[placed:end], int(end)
+        return profile
+
+    def linear_lower(self, profile: Profile, n: int, noise: float) -> float:
+        """X1 for the profile with random signs and places: its covariance is diagonal."""
+        slots = self.slots[list(profile)]
+        energies = np.array([sizes @ sizes for sizes in profile.values()])
+        return linear_bayes(energies / slots, n, noise, repeats=slots)
+
+    def best_cube(self, n: int, noise: float) -> Cube:
+        """The cube of coefficients on one level that gives the largest bound X3."""
+        counts = np.unique(np.geomspace(1, _MOST_TERMS, 120).astype(np.int64))
+        cubes = [
+            Cube(level, int(count), float(min(self._ranked(count), np.sqrt(tail / count), cap)))
+            for level, (tail, cap) in enumerate(zip(self.tails, self.caps, strict=True))
+            for count in counts[counts <= self.slots[level]]
+        ]
+        return max(cubes, key=lambda cube: van_trees(cube.terms, cube.half_width, n, noise))
+
+    def _ranked(self, ranks: Ints) -> Floats:
+        return self.weak_norm * np.asarray(ranks, float) ** (-1 / self.p)

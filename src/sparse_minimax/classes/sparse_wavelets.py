@@ -1,0 +1,215 @@
+"""J^p_psi of Def 4.12: wavelet series whose coefficients lie in a weak l^p ball."""
+
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field, PositiveFloat, field_validator
+
+from sparse_minimax.arrays import Floats, Ints
+from sparse_minimax.classes.base import (
+    ROUNDING,
+    Exponents,
+    FunctionClass,
+    Probe,
+    SearchBox,
+    cosine_squared,
+    probe,
+    signs,
+)
+from sparse_minimax.classes.level_limits import LevelLimits, Profile
+from sparse_minimax.functions.wavelets import WaveletSeries, mother_wavelet
+from sparse_minimax.theory.lower_bounds import van_trees
+from sparse_minimax.theory.sequences import weak_norm
+
+_TOWER_OVERHANG = 5
+"""Levels past the critical one; deeper energy is lost to a linear estimator all the same."""
+
+
+def as_fraction(value: float) -> str:
+    fraction = Fraction(value).limit_denominator(12)
+    return str(fraction) if abs(fraction - value) < 1e-9 else f"{value:g}"
+
+
+class SparseWavelets(FunctionClass):
+    """sum a_{k,l} psi_{k,l} with ||a||_wp <= C1 and energy <= C2 2^(-beta m) on levels >= m.
+
+    With `F`, only the members of sup norm at most F, as Thm 5.7 needs. With `dimension` = 2 the
+    wavelets are products; the probes use the same level on both axes.
+    """
+
+    p: float = 0.5
+    beta: PositiveFloat = 1.0
+    C1: PositiveFloat = 1.0
+    C2: PositiveFloat = 1.0
+    F: PositiveFloat | None = 1.0
+    wavelet: str = "haar"
+    dimension: int = Field(1, ge=1, le=2)
+
+    @field_validator("p")
+    @classmethod
+    def _is_sparse(cls, p: float) -> float:
+        if not 0 < p < 2:
+            raise ValueError("p must lie in (0, 2), so that alpha = 1/p - 1/2 is positive")
+        return p
+
+    @field_validator("wavelet")
+    @classmethod
+    def _is_orthogonal(cls, name: str) -> str:
+        mother_wavelet(name)
+        return name
+
+    @property
+    def d(self) -> int:
+        return self.dimension
+
+    @property
+    def symbol(self) -> str:
+        return self._symbol("J")
+
+    @property
+    def exponents(self) -> Exponents:
+        decay, sparse = self.beta / self.d, 1 - self.p / 2
+        # Under a sup-norm limit, level j holds energy O(2^(-j d (1 - p/2))) whatever beta is.
+        linear = decay if self.F is None else max(decay, sparse)
+        return Exponents(max(sparse, decay / (1 + decay)), linear / (1 + linear))
+
+    def contains(self, member: WaveletSeries) -> bool:
+        return (
+            (member.wavelet, member.dimension) == (self.wavelet, self.d)
+            and member.is_well_indexed
+            and weak_norm(member.coefficients, self.p) <= self.C1 * ROUNDING
+            and self._has_light_tails(member)
+            and (self.F is None or member.sup_norm <= self.F * ROUNDING)
+        )
+
+    def random_member(self, rng: Generator) -> WaveletSeries:
+        smallest = self.C1 * float(rng.integers(2, 200)) ** (-1 / self.p)
+        profile = self.limits.cloud(self.C1, smallest)
+        return self._scattered(rng, {j: a * rng.random(len(a)) ** 0.25 for j, a in profile.items()})
+
+    def facts(self, n: int, noise: float) -> dict[str, Any]:
+        levels = range(self._critical_level(n, noise) + _TOWER_OVERHANG + 1)
+        spikes = [self.limits.tower(level, level) for level in levels]
+        variances = [float(a @ a / self.limits.slots[j]) for s in spikes for j, a in s.items()]
+        return super().facts(n, noise) | {"sup_norm": self.F, "level_variances": variances}
+
+    def bounds(self, n: int, noise: float) -> dict[str, float]:
+        prior = self.limits.tower(**self._prior(n, noise).settings)
+        cube = self.limits.best_cube(n, noise)
+        return {
+            "linear_lower": self.limits.linear_lower(prior, n, noise),
+            "minimax_lower": van_trees(cube.terms, cube.half_width, n, noise),
+        }
+
+    def probes(self, n: int, noise: float) -> dict[str, Probe]:
+        critical, unit = self._critical_level(n, noise), noise / np.sqrt(n)
+        last = critical + _TOWER_OVERHANG
+        towers = {
+            f"tower{offset:+d}": probe("tower", first=max(critical + offset, 1), last=last)
+            for offset in (-4, -2, 0)
+        }
+        clouds = {
+            f"cloud-{size:g}": probe("cloud", largest=size * unit, ratio=ratio)
+            for size, ratio in {2: 1.0, 3: 4.0, 4: 1.0, 4.5: 6.0, 7: 8.0, 12: 12.0}.items()
+        }
+        return {
+            "prior": self._prior(n, noise),
+            "tower-coarse": probe("tower", first=1, last=last),
+            **towers,
+            **clouds,
+            "cube": probe("cube", **self.limits.best_cube(n, noise)._asdict()),
+        }
+
+    def search_box(self, n: int, noise: float) -> SearchBox:
+        last, unit = self._critical_level(n, noise) + _TOWER_OVERHANG, noise / np.sqrt(n)
+        return {
+            "tower": {"first": (1, last), "last": (1, last + 2)},
+            "cloud": {"largest": (unit, 30 * unit), "ratio": (1.0, 12.0)},
+        }
+
+    def draw_tower(self, rng: Generator, first: int, last: int) -> Any:
+        return self._scattered(rng, self.limits.tower(first, last))
+
+    def draw_cloud(self, rng: Generator, largest: float, ratio: float) -> Any:
+        return self._scattered(rng, self.limits.cloud(largest, largest / ratio))
+
+    def draw_cube(self, rng: Generator, level: int, terms: int, half_width: float) -> Any:
+        return self._scattered(rng, {level: half_width * cosine_squared(rng, terms)})
+
+    @cached_property
+    def limits(self) -> LevelLimits:
+        levels = np.arange(30 // self.d + 1)
+        slots = 2 ** (self.d * levels)
+        peaks = np.sqrt(slots) * mother_wavelet(self.wavelet).sup_norm ** self.d
+        caps = (np.inf if self.F is None else self.F) / peaks
+        return LevelLimits(self.p, self.C1, slots, self._level_tails(levels), caps)
+
+    def _symbol(self, letter: str) -> str:
+        return rf"\mathcal{{{letter}}}^{{{as_fraction(self.p)}}},\ \beta={as_fraction(self.beta)}"
+
+    def _level_tails(self, levels: Ints) -> Floats:
+        return self.C2 * 2.0 ** (-self.beta * levels)
+
+    def _has_light_tails(self, member: WaveletSeries) -> bool:
+        energies = np.bincount(member.levels.max(axis=1), member.coefficients**2)
+        allowed = self._level_tails(np.arange(len(energies)))
+        return bool((energies[::-1].cumsum()[::-1] <= allowed * ROUNDING).all())
+
+    def _critical_level(self, n: int, noise: float) -> int:
+        """The level whose spikes are hardest for linear estimators: the argmax in X4."""
+        return max(
+            range(len(self.limits.slots)),
+            key=lambda j: self.limits.linear_lower(self.limits.tower(j, j), n, noise),
+        )
+
+    def _prior(self, n: int, noise: float) -> Probe:
+        """The tower with the largest bound X1. A single level is a tower, so this is at least X4."""
+        top = self._critical_level(n, noise) + _TOWER_OVERHANG
+        first, last = max(
+            ((first, last) for last in range(top + 1) for first in range(last + 1)),
+            key=lambda span: self.limits.linear_lower(self.limits.tower(*span), n, noise),
+        )
+        return probe("tower", first=first, last=last)
+
+    def _scattered(self, rng: Generator, profile: Profile) -> WaveletSeries:
+        """The profile with random signs and places, scaled down if its sup norm is too large."""
+        places = _random_places(rng, profile, self.limits.slots)
+        levels = np.repeat(list(places), [len(cells) for cells in places.values()]).astype(np.int64)
+        cells = np.concatenate([np.zeros(0, np.int64), *places.values()])
+        sizes = np.concatenate([np.zeros(0), *(profile[level] for level in places)])
+        series = WaveletSeries(
+            self.wavelet,
+            np.tile(levels[:, None], self.d),
+            cells[:, None] if self.d == 1 else _unzip_bits(cells),
+            sizes * signs(rng, len(sizes)),
+        )
+        if self.F is None or (peak := series.sup_norm) <= self.F * ROUNDING:
+            return series
+        return series.scaled(self.F / peak)
+
+
+def _random_places(rng: Generator, profile: Profile, slots: Ints) -> dict[int, Ints]:
+    """Uniform cells for each level; the deepest levels, as many as fit, get disjoint supports."""
+    places: dict[int, Ints] = {}
+    starts, ends = np.zeros(0), np.zeros(0)
+    for level in sorted(profile):
+        total, count = int(slots[level]), len(profile[level])
+        if sum(len(sizes) / slots[j] for j, sizes in profile.items() if j >= level) > 1:
+            places[level] = rng.choice(total, count, replace=False)
+            continue
+        taken = np.append(0, ((ends - starts) * total).cumsum()).astype(np.int64)
+        ranks = rng.choice(total - taken[-1], count, replace=False)
+        cells = ranks + taken[np.searchsorted(starts * total - taken[:-1], ranks, "right")]
+        places[level] = cells
+        starts = np.sort(np.append(starts, cells / total))
+        ends = np.sort(np.append(ends, (cells + 1) / total))
+    return places
+
+
+def _unzip_bits(cells: Ints) -> Ints:
+    """Z-order indices as (row, column), so that nested intervals become nested squares."""
+    bits = np.arange(16)
+    return np.stack([((cells[:, None] >> (2 * bits + axis)) & 1) @ 2**bits for axis in (0, 1)], 1)

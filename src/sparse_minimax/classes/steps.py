@@ -1,0 +1,69 @@
+"""J_k(C) of Def 3.8: step functions with at most k jumps."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import PositiveInt
+
+from sparse_minimax.classes.base import Exponents, Probe, SearchBox, detection_limit, probe
+from sparse_minimax.classes.jumps import JumpClass, staircase
+from sparse_minimax.functions.piecewise import PiecewiseLinear
+
+
+class Steps(JumpClass):
+    """a_0 + sum_{i <= k} a_i 1_[t_i, 1] with |a_0| <= C and sum |a_i| <= C."""
+
+    k: PositiveInt = 3
+
+    @property
+    def symbol(self) -> str:
+        return f"J_{{{self.k}}}({self.C:g})"
+
+    @property
+    def exponents(self) -> Exponents:
+        return Exponents(nonlinear=1.0, linear=0.5)
+
+    def most_jumps(self, n: int) -> int:
+        return self.k
+
+    def contains(self, member: PiecewiseLinear) -> bool:
+        is_flat = np.array_equal(member.starts, member.ends)
+        return is_flat and np.count_nonzero(member.jumps) <= self.k and super().contains(member)
+
+    def random_member(self, rng: Generator) -> PiecewiseLinear:
+        return self._random_staircase(rng, self.k)
+
+    def facts(self, n: int, noise: float) -> dict[str, Any]:
+        return super().facts(n, noise) | {"jumps": self.k}
+
+    def probes(self, n: int, noise: float) -> dict[str, Probe]:
+        """A nonlinear estimator's worst case is a feature that it can only just detect."""
+        limit = detection_limit(n, noise)
+        # A comb of k teeth shows when its height is about sqrt(8 k) limits.
+        faint = {
+            f"faint-{name}": probe("comb", jumps=self.k, height=share * np.sqrt(8 * self.k) * limit)
+            for name, share in {"low": 0.65, "mid": 0.9, "high": 1.25}.items()
+        }
+        pulses = {
+            f"pulse-{name}": probe("pulse", norm=multiple * limit, height=self.C / 2)
+            for name, multiple in {"low": 1.6, "high": 2.1}.items()
+        }
+        jumps = {"jumps": probe("comb", jumps=self.k, height=self.C)}
+        return super().probes(n, noise) | jumps | faint | pulses
+
+    def search_box(self, n: int, noise: float) -> SearchBox:
+        limit = detection_limit(n, noise)
+        return super().search_box(n, noise) | {
+            "mixture": {"jumps": (1, self.k), "height": (limit, self.C)},
+            "pulse": {"norm": (limit / 2, 4 * limit), "height": (4 * limit, self.C)},
+        }
+
+    def draw_pulse(self, rng: Generator, norm: float, height: float) -> PiecewiseLinear:
+        """A narrow pulse with the given L2 norm; with only one jump to spend, at the right end."""
+        height = min(height, self.C / min(self.k, 2))
+        width = min((norm / height) ** 2, 0.5)
+        if self.k == 1:
+            return staircase(np.array([1 - width]), np.array([height]))
+        start = rng.uniform(0.1, 0.9) * (1 - width)
+        return staircase(np.array([start, start + width]), np.array([height, -height]))

@@ -1,0 +1,97 @@
+"""Finite sums of the wavelets psi_{k,l} of Def 4.10, and of their products (Lemma 4.11)."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+import pywt
+from numpy.typing import ArrayLike
+
+from sparse_minimax.arrays import Floats, Ints
+from sparse_minimax.functions.piecewise import PiecewiseLinear
+
+
+@cache
+def mother_wavelet(name: str) -> PiecewiseLinear:
+    """An orthogonal wavelet on [0, 1] with unit norm.
+
+    A wavelet of PyWavelets with support [0, w] becomes sqrt(w) psi(w x). The dilates are then
+    orthonormal, though for w > 1 not complete; Def 4.10 asks no more.
+    """
+    wavelet = pywt.Wavelet(name)
+    if not wavelet.orthogonal:
+        raise ValueError(f"the wavelet {name!r} is not orthogonal")
+    if wavelet.rec_len == 2:
+        return PiecewiseLinear.steps([0.5], [1.0, -1.0])
+    _, psi, x = wavelet.wavefun(level=6)
+    return PiecewiseLinear.through(x / x[-1], np.sqrt(x[-1]) * psi)
+
+
+@dataclass(frozen=True, eq=False)
+class WaveletSeries:
+    """sum_i coefficients[i] psi_{levels[i], shifts[i]}; levels and shifts have shape (N, d)."""
+
+    wavelet: str
+    levels: Ints
+    shifts: Ints
+    coefficients: Floats
+
+    @property
+    def dimension(self) -> int:
+        return self.levels.shape[1]
+
+    @property
+    def is_well_indexed(self) -> bool:
+        """Whether every shift lies in its level's range, and no term comes twice."""
+        terms = np.hstack([self.levels, self.shifts])
+        in_range = (self.levels >= 0) & (self.shifts >= 0) & (self.shifts < 2.0**self.levels)
+        return bool(in_range.all()) and len(np.unique(terms, axis=0)) == len(terms)
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, coefficients=factor * self.coefficients)
+
+    def __call__(self, X: ArrayLike) -> Floats:
+        X = np.asarray(X, float).reshape(-1, self.dimension)
+        psi, values = mother_wavelet(self.wavelet), np.zeros(len(X))
+        for level in np.unique(self.levels, axis=0):
+            # Within a level supports are disjoint, so each point meets at most one term.
+            on_level = np.flatnonzero((self.levels == level).all(axis=1))
+            shape, dilated = tuple(2**level), X * 2.0**level
+            keys = np.ravel_multi_index(tuple(self.shifts[on_level].T), shape)
+            cells = np.floor(dilated).astype(np.int64)
+            wanted = np.ravel_multi_index(tuple(cells.T), shape, mode="clip")
+            order = np.argsort(keys)
+            term = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
+            met = (keys[term] == wanted) & ((X >= 0) & (X < 1)).all(axis=1)
+            factors = psi((dilated - cells)[met].ravel()).reshape(-1, self.dimension)
+            heights = self.coefficients[on_level[term[met]]] * 2 ** (level.sum() / 2)
+            values[met] += heights * factors.prod(axis=1)
+        return values
+
+    @cached_property
+    def piecewise(self) -> PiecewiseLinear:
+        """The same function in one dimension."""
+        psi, terms = mother_wavelet(self.wavelet), []
+        for level in np.unique(self.levels):
+            on_level = self.levels[:, 0] == level
+            order = np.argsort(self.shifts[on_level, 0])
+            shifts, heights = self.shifts[on_level][order], self.coefficients[on_level][order]
+            knots = np.concatenate([[0.0], ((shifts + psi.knots) / 2.0**level).ravel(), [1.0]])
+            starts, ends = (
+                np.append(0.0, np.outer(heights * 2 ** (level / 2), np.append(values, 0.0)))
+                for values in (psi.starts, psi.ends)
+            )
+            terms.append(PiecewiseLinear(knots, starts, ends))
+        return PiecewiseLinear.sum(terms)
+
+    @property
+    def sup_norm(self) -> float:
+        """Exact in one dimension. In more, the maximum over a grid in the support of each term."""
+        if self.dimension == 1:
+            return self.piecewise.sup_norm
+        psi = mother_wavelet(self.wavelet)
+        middles = (psi.knots[1:] + psi.knots[:-1]) / 2
+        peaks = middles[[np.argmax(psi.starts + psi.ends), np.argmin(psi.starts + psi.ends)]]
+        grid = np.stack(np.meshgrid(*[peaks] * self.dimension), -1).reshape(-1, 1, self.dimension)
+        return float(np.abs(self((self.shifts + grid) / 2.0**self.levels)).max(initial=0.0))
