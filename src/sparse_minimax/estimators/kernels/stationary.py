@@ -1,0 +1,34 @@
+"""Stationary kernels as functions of the Euclidean distance r, in units of the length scale."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sparse_minimax.arrays import Floats
+
+Profile = Callable[[Floats], Floats]
+
+_FAR = 1e3  # every profile is zero here; an infinite distance would give 0 * inf
+
+
+def laplace(r: Floats) -> Floats:
+    return np.exp(-r)
+
+
+def matern32(r: Floats) -> Floats:
+    t = np.sqrt(3) * np.minimum(r, _FAR)
+    return (1 + t) * np.exp(-t)
+
+
+def matern52(r: Floats) -> Floats:
+    t = np.sqrt(5) * np.minimum(r, _FAR)
+    return (1 + t + t * t / 3) * np.exp(-t)
+
+
+def gaussian(r: Floats) -> Floats:
+    return np.exp(-0.5 * np.minimum(r, _FAR) ** 2)
+
+
+PROFILES: dict[str, Profile] = {
+    profile.__name__: profile for profile in (laplace, matern32, matern52, gaussian)
+}
