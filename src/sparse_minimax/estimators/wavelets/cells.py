@@ -1,0 +1,160 @@
+"""The box that the wavelets live on, and sums over its dyadic cells."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numba import njit, uint64
+
+from sparse_minimax.arrays import Floats
+
+# A sample in [0, 1] counts as uniform unless a range as short as its own is rarer than this.
+RARE_RANGE = 1e-9
+# Relative error allowed in the points of a lattice: enough for float32 and for six decimals.
+LATTICE_ROUNDING = 1e-6
+
+
+class Axis(NamedTuple):
+    """The interval [low, low + width]. Queries are clamped to [first, last]."""
+
+    low: float
+    width: float
+    first: float
+    last: float
+    lattice: int = 0
+    """The number of equally spaced values that the feature takes, or 0 if it is scattered."""
+
+    @classmethod
+    def between(cls, low: float, high: float) -> Self:
+        return cls(low, high - low, low, high)
+
+    @classmethod
+    def around(cls, x: Floats) -> Self:
+        """[0, 1] for what may be a uniform sample; else the range and half a spacing each side."""
+        first, second, last = _extremes(x)
+        n, span = len(x), last - first
+        if span == 0:
+            width = max(1.0, abs(first))
+            return cls(first - width / 2, width, first, last, lattice=1)
+        chance = span ** (n - 1) * (n - (n - 1) * span) if first >= 0 and last <= 1 else 0.0
+        count = round(min(span / (second - first), n)) + 1
+        tolerance = LATTICE_ROUNDING * max(abs(first), abs(last))
+        # Rounding can spoil the count that one spacing gives, so n values are tried as well.
+        for lattice in (count, n):
+            # Any two points are equally spaced; they are a grid of [0, 1] only at its spacings.
+            if lattice > n or (lattice == 2 and chance > RARE_RANGE and span not in (0.5, 1.0)):
+                continue
+            spacing = span / (lattice - 1)
+            if _is_on_lattice(x, first, spacing, min(tolerance / spacing, 0.25)):
+                return cls(first - spacing / 2, span + spacing, first, last, lattice)
+        if chance > RARE_RANGE:
+            return cls.between(0.0, 1.0)
+        spacing = span / (n - 1)
+        return cls(first - spacing / 2, span + spacing, first, last)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A box cut into 2^depth equal parts along each axis."""
+
+    axes: tuple[Axis, ...]
+    depth: int
+
+    @property
+    def side(self) -> int:
+        return 1 << self.depth
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.side,) * len(self.axes)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def lows(self) -> Floats:
+        return np.array([axis.low for axis in self.axes])
+
+    @property
+    def scales(self) -> Floats:
+        """Cells per unit of each feature."""
+        return np.array([self.side / axis.width for axis in self.axes])
+
+    def totals(self, X: Floats, y: Floats, origin: float) -> tuple[Floats, Floats]:
+        """The sum of y - origin, and the number of points, in each cell."""
+        sums, counts = np.zeros((2, *self.shape))
+        _add(X, y, origin, self.lows, self.scales, self.side, sums.ravel(), counts.ravel())
+        return sums, counts
+
+    def look_up(self, values: Floats, X: Floats) -> Floats:
+        """The value of the cell that holds each point, or of the nearest cell."""
+        return _look_up(X, self.lows, self.scales, self.side, values.ravel())
+
+
+def finest_depth(axes: tuple[Axis, ...], cell_count: int) -> int:
+    """The least depth with so many cells, or with a cell for each value of a lattice."""
+    depth = -(-(cell_count - 1).bit_length() // len(axes))
+    if all(axis.lattice for axis in axes):
+        return min(depth, (max(axis.lattice for axis in axes) - 1).bit_length())
+    return depth
+
+
+@njit(cache=True)
+def _extremes(x: Floats) -> tuple[float, float, float]:
+    """The least value, the next distinct one, and the greatest."""
+    first, second, last = x[0], np.inf, x[0]
+    for i in range(len(x)):
+        value = x[i]
+        last = max(last, value)
+        if value < second and value != first:
+            first, second = min(first, value), max(first, value)
+    return first, second, last
+
+
+@njit(cache=True)
+def _is_on_lattice(x: Floats, first: float, spacing: float, tolerance: float) -> bool:
+    scale = 1 / spacing
+    for i in range(len(x)):
+        steps = (x[i] - first) * scale
+        if abs(steps - np.rint(steps)) > tolerance:
+            return False
+    return True
+
+
+@njit(cache=True, inline="always")
+def _cell(x: float, low: float, scale: float, side: int) -> int:
+    return uint64(int(min(max(0.0, (x - low) * scale), side - 1.0)))
+
+
+@njit(cache=True)
+def _add(
+    X: Floats,
+    y: Floats,
+    origin: float,
+    lows: Floats,
+    scales: Floats,
+    side: int,
+    sums: Floats,
+    counts: Floats,
+) -> None:
+    low, scale = lows[0], scales[0]
+    for i in range(len(y)):
+        cell = _cell(X[i, 0], low, scale, side)
+        if X.shape[1] == 2:
+            cell = cell * uint64(side) + _cell(X[i, 1], lows[1], scales[1], side)
+        sums[cell] += y[i] - origin
+        counts[cell] += 1.0
+
+
+@njit(cache=True)
+def _look_up(X: Floats, lows: Floats, scales: Floats, side: int, values: Floats) -> Floats:
+    found = np.empty(len(X))
+    low, scale = lows[0], scales[0]
+    for i in range(len(X)):
+        cell = _cell(X[i, 0], low, scale, side)
+        if X.shape[1] == 2:
+            cell = cell * uint64(side) + _cell(X[i, 1], lows[1], scales[1], side)
+        found[i] = values[cell]
+    return found
