@@ -1,0 +1,1 @@
+"""The searches behind GrownReLUNet: knots on the line, and ramps in several dimensions."""

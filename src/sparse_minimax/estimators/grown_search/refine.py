@@ -1,0 +1,82 @@
+"""Levenberg-Marquardt on all weights, while ramps narrow to the uncertainty of their position."""
+
+import numpy as np
+
+from sparse_minimax.arrays import Floats
+from sparse_minimax.estimators.grown_search.cells import Cells
+from sparse_minimax.estimators.grown_search.units import Sample, Units
+
+_POINTS_ON_RAMP = 50.0
+_WIDEST_LIMIT = 0.25
+_NARROWING = 4.0  # the most per stage, so that a ramp keeps enough points to have a gradient
+_STEPS_PER_STAGE = 6
+_TOLERANCE = 0.2
+
+
+def with_best_amplitudes(units: Units, sample: Sample) -> Units:
+    """The same faces, with amplitudes by least squares."""
+    features = units.features(sample.points)
+    weighted = features * sample.weights
+    gram = weighted @ features.T + 1e-6 * np.eye(len(features))
+    return Units(np.linalg.solve(gram, weighted @ sample.y), units.faces, units.starts)
+
+
+def narrowest_widths(units: Units, sample: Sample) -> Floats:
+    """The width at which each ramp, of height a, holds about 50 / a^2 points.
+
+    The data cannot place an edge more finely than that, and a ramp that spans the doubt has a
+    smaller L2 error than a hard edge. It also keeps the loss differentiable in practice.
+    """
+    inputs, membership = units.faces @ sample.points.T, units.membership
+    is_off = inputs < 0
+    is_exposed = (membership.T @ membership - np.eye(len(inputs))) @ is_off == 0
+    reach = np.maximum(0.05, 2 / np.sqrt(len(sample.y)))
+    is_near = np.abs(inputs) < (reach / units.widths)[:, None]
+    density = ((is_exposed & is_near) @ sample.weights + 1) / (2 * reach)
+    squares = np.square(units.amplitudes) @ membership + 1e-12
+    return np.minimum(_POINTS_ON_RAMP / (squares * density), _WIDEST_LIMIT)
+
+
+def refined(units: Units, cells: Cells, stages: int) -> Units:
+    """A local minimum of the loss, among networks whose ramps are not too narrow."""
+    if len(units.faces) == 0:
+        return with_best_amplitudes(units, cells.coarse)
+    for _ in range(stages):
+        narrowest = np.maximum(narrowest_widths(units, cells.coarse), units.widths / _NARROWING)
+        units = _widened(units, narrowest)
+        units, gain = _descend(units, cells.sample_for(units), narrowest)
+        if gain < 5 * _TOLERANCE:
+            break
+    return units
+
+
+def _widened(units: Units, narrowest: Floats) -> Units:
+    factors = np.minimum(units.widths / narrowest, 1.0)
+    return Units(units.amplitudes, units.faces * factors[:, None], units.starts)
+
+
+def _descend(units: Units, sample: Sample, narrowest: Floats) -> tuple[Units, float]:
+    loss, gram, gradient = units.normal_equations(sample)
+    count, (faces, columns) = len(units.amplitudes), units.faces.shape
+    start, damping = loss, 1e-3
+    for _ in range(_STEPS_PER_STAGE):
+        # A ramp that presses against its limit may turn and shift, but not steepen.
+        widths = units.widths
+        presses = (gradient[count:].reshape(faces, columns) * units.faces).sum(axis=1) > 0
+        diagonal = gram.diagonal() + 1e-6
+        system = gram + np.diag(damping * diagonal)
+        for face in np.flatnonzero(presses & (widths < 1.01 * narrowest)):
+            block = slice(count + face * columns, count + (face + 1) * columns - 1)
+            normal = units.faces[face, :-1] * widths[face]
+            system[block, block] += 1e4 * diagonal[block].sum() * normal[:, None] * normal
+        step = np.linalg.solve(system, gradient)
+        if step @ gradient < _TOLERANCE:
+            break
+        moved = units.faces + step[count:].reshape(faces, columns)
+        trial = _widened(Units(units.amplitudes + step[:count], moved, units.starts), narrowest)
+        equations = trial.normal_equations(sample)
+        if equations[0] < loss:
+            units, (loss, gram, gradient), damping = trial, equations, damping / 5
+        else:
+            damping = max(10 * damping, 0.1)
+    return units, start - loss
