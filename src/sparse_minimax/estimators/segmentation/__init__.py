@@ -1,0 +1,1 @@
+"""Exact least-squares segmentation of a weighted sequence: the solver behind StepNetERM."""

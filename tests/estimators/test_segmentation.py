@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+
+from sparse_minimax.estimators.segmentation import few_jumps, many_jumps, pruning
+from sparse_minimax.estimators.segmentation.search import search
+from sparse_minimax.estimators.segmentation.series import Series
+
+
+def steps(rng, n, jumps, size):
+    levels = np.cumsum(size * rng.normal(size=jumps + 1))
+    return levels[np.searchsorted(np.sort(rng.random(jumps)), np.linspace(0, 1, n))]
+
+
+SIGNALS = {
+    "noise": lambda rng, n: rng.normal(size=n),
+    "faint": lambda rng, n: steps(rng, n, 3, 12 / n**0.5) + rng.normal(size=n),
+    "strong": lambda rng, n: steps(rng, n, 2, 5) + rng.normal(size=n),
+    "busy": lambda rng, n: steps(rng, n, n // 30, 2) + rng.normal(size=n),
+    "pulses": lambda rng, n: (
+        np.convolve(rng.random(n) < 0.005, np.ones(7), "same") + rng.normal(size=n)
+    ),
+    "heavy tails": lambda rng, n: rng.standard_t(2, n),
+    "counts": lambda rng, n: rng.poisson(0.3, n).astype(float),
+    "periodic": lambda rng, n: (np.arange(n) // 3 % 2).astype(float),
+    "walk": lambda rng, n: np.cumsum(rng.normal(size=n)) / 5,
+    "line": lambda rng, n: np.linspace(0, 3, n),
+    "wave": lambda rng, n: np.sin(rng.uniform(3, 20) * np.linspace(0, 1, n)),
+    "noiseless": lambda rng, n: steps(rng, n, 40, 1),
+}
+
+
+def draws(signal, n, count):
+    """Every other series has weights, and every third has active limits on the levels."""
+    for seed in range(count):
+        rng = np.random.default_rng(seed)
+        y = SIGNALS[signal](rng, n)
+        weights = rng.integers(1, 4, n).astype(float) if seed % 2 else np.ones(n)
+        trim = 0.35 * np.ptp(y) if seed % 3 == 2 else 0.0
+        yield Series(y, weights, y.min() + trim, y.max() - trim)
+
+
+def segment_costs(series):
+    """RSS(a, t) for all a < t, and infinity elsewhere."""
+    y, weights, low, high = series
+    w, s, q = (np.append(0, np.cumsum(weights * y**power)) for power in range(3))
+    w, s, q = (total - total[:, None] for total in (w, s, q))
+    level = np.clip(s / np.maximum(w, 1), low, high)
+    return np.where(w > 0, q - 2 * level * s + w * level**2, np.inf)
+
+
+def least_rss_by_jumps(series, most):
+    table = segment_costs(series)
+    layers = [table[0]]
+    for _ in range(most):
+        layers.append(np.minimum(layers[-1], (layers[-1][:, None] + table).min(axis=0)))
+    return [layer[-1] for layer in layers]
+
+
+def close(value):
+    return pytest.approx(value, rel=1e-9, abs=1e-8)
+
+
+@pytest.mark.parametrize("signal", SIGNALS)
+def test_pruning_and_search_match_the_quadratic_recursion(signal):
+    for series in draws(signal, 203, 6):
+        table = segment_costs(series)
+        for penalty in (0.01, 3.0, 12.0):
+            expected = np.zeros(series.size + 1)
+            for t in range(1, series.size + 1):
+                expected[t] = min(table[0, t], (expected + penalty + table[:, t]).min())
+            costs, starts = np.zeros(series.size + 1), np.zeros(series.size + 1, np.int64)
+            search(*series, costs, penalty, costs, starts)
+            assert costs == close(expected)
+            assert series.penalised_costs(penalty) == close(expected)
+        before = series.constant_costs()[:77]
+        expected = (before[:, None] + table[:77]).min(axis=0)
+        search(*series, before, 0.0, costs, starts)
+        assert costs[1:] == close(expected[1:])
+        assert series.extend(before)[0][1:] == close(expected[1:])
+
+
+@pytest.mark.parametrize("signal", SIGNALS)
+def test_screening_keeps_the_penalised_optimum(signal):
+    for series in draws(signal, 3000, 12):
+        for penalty in (2.0, 6.0, 9.0, 16.0, 40.0):
+            edges = series.penalised(penalty)
+            cost = series.rss(edges) + penalty * (len(edges) - 2)
+            assert cost == close(series.penalised_costs(penalty)[-1])
+
+
+@pytest.mark.parametrize("signal", SIGNALS)
+def test_screening_keeps_the_optimum_with_few_jumps(signal):
+    for series in draws(signal, 2500, 12):
+        costs = series.constant_costs()
+        for jumps in range(1, 7):
+            costs = series.extend(costs)[0]
+            edges = few_jumps.with_few_jumps(series, jumps)
+            assert len(edges) - 2 <= jumps
+            assert series.rss(edges) == close(costs[-1])
+
+
+@pytest.mark.parametrize("signal", SIGNALS)
+def test_both_limited_solvers_match_the_cubic_recursion(signal):
+    for series in draws(signal, 150, 6):
+        expected = least_rss_by_jumps(series, 40)
+        for jumps in range(1, min(41, len(series.finest()) - 2)):
+            for solver in (few_jumps.with_few_jumps, many_jumps.with_many_jumps):
+                edges = solver(series, jumps)
+                assert len(edges) - 2 <= jumps
+                assert series.rss(edges) == close(expected[jumps])
+
+
+@pytest.mark.parametrize("signal", SIGNALS)
+def test_block_summaries_hold_the_hull_and_bound_every_interval(signal):
+    for y, weights, _, _ in draws(signal, 100, 6):
+        is_corner, (mean,), (bound,) = pruning.summarise_blocks(y, weights, 100)
+        spans, sums = (np.append(0, np.cumsum(v)) for v in (weights, weights * (y - mean)))
+        gains = (sums - sums[:, None]) ** 2 / np.maximum(np.abs(spans - spans[:, None]), 1)
+        assert gains.max() * (1 - 1e-12) <= bound
+        for slope in y - mean:
+            tilted = sums - slope * spans
+            assert tilted[is_corner].min() == close(tilted.min())
+            assert tilted[is_corner].max() == close(tilted.max())
+
+
+def test_screening_skips_most_positions():
+    n = 2**15
+    y = np.random.default_rng(0).normal(size=n)
+    costs, starts = np.zeros(n + 1), np.full(n + 1, -1)
+    assert pruning.sweep(y, np.ones(n), -9.0, 9.0, costs, 2 * np.log(n), costs, starts, True)
+    assert (starts >= 0).mean() < 0.12
+
+
+def test_pruning_gives_up_on_a_noiseless_line_and_the_search_finishes():
+    n = 2**16
+    series = Series(np.linspace(0, 1, n), np.ones(n), 0.0, 1.0)
+    costs, starts = np.zeros(n + 1), np.zeros(n + 1, np.int64)
+    assert not pruning.sweep(*series, costs, 150.0, costs, starts, True)
+    quarters = [0, n // 4, n // 2, 3 * n // 4, n]
+    assert series.penalised(150.0).tolist() == quarters
+    assert few_jumps.with_few_jumps(series, 3).tolist() == quarters
+
+
+def test_too_many_ties_are_refused_before_memory_runs_out(monkeypatch):
+    monkeypatch.setattr(many_jumps, "_MOST_ENTRIES", 1000)
+    y = (np.arange(900) % 3 == 1).astype(float)
+    with pytest.raises(ValueError, match="penalty="):
+        many_jumps.with_many_jumps(Series(y, np.ones(900), 0.0, 1.0), 301)
