@@ -68,9 +68,9 @@ class GrownReLUNet(TrainedNetwork):
         self._spline: PiecewiseLinear | None = None
         if X.shape[1] == 1:
             self._spline = self._fit_line(X[:, 0], y, rng)
-            self.network_ = _as_network(self._spline, self.clip)
+            self._set_network(_kinks_of(self._spline), self._spline.starts[0])
         else:
-            self.network_ = self._fit_space(X, y, rng)
+            self._set_network(*self._fit_space(X, y, rng))
 
     def _predict(self, X: Floats) -> Floats:
         if self._spline is None:
@@ -96,15 +96,19 @@ class GrownReLUNet(TrainedNetwork):
 
         return self._with_noise(fit, x, scaled, spread)
 
-    def _fit_space(self, X: Floats, y: Floats, rng: np.random.Generator) -> ReLUNetwork:
+    def _fit_space(
+        self, X: Floats, y: Floats, rng: np.random.Generator
+    ) -> tuple[ReLUNetwork, float]:
         data = Standardised.of(X, y)
 
-        def fit(noise: float) -> tuple[ReLUNetwork, float, int]:
+        def fit(noise: float) -> tuple[tuple[ReLUNetwork, float], float, int]:
             most = self.max_units or _MAX_RAMPS
-            found = fit_ridges(data.X, data.y / noise, self.depth, most, rng)
-            weights = [*found.weights[:-1], noise * found.weights[-1]]
-            network = data.restored(weights, found.offsets, noise * found.level, self.clip)
-            return network, noise**2 * found.loss, found.parameters
+            weights, offsets, level, loss, size = fit_ridges(
+                data.X, data.y / noise, self.depth, most, rng
+            )
+            weights[0], offsets[0] = data.restore_inputs(weights[0], offsets[0])
+            weights[-1], level = data.restore_output(noise * weights[-1], noise * level)
+            return (ReLUNetwork(weights, offsets), level), noise**2 * loss, size
 
         return self._with_noise(fit, data.X, data.y, data.spreads[-1] or 1.0)
 
@@ -131,11 +135,10 @@ class GrownReLUNet(TrainedNetwork):
         return result
 
 
-def _as_network(spline: PiecewiseLinear, clip: float | None) -> ReLUNetwork:
-    """One unit per knot, and one that is always 1, since Def 5.1 has no output offset."""
+def _kinks_of(spline: PiecewiseLinear) -> ReLUNetwork:
+    """The continuous spline less its first value, with one unit for each knot."""
     lengths = np.diff(spline.knots)
     slopes = (spline.ends - spline.starts) / np.where(lengths > 0, lengths, 1.0)
     kinks = np.diff(slopes, prepend=0.0, append=0.0)
     knots, kinks = spline.knots[kinks != 0], kinks[kinks != 0]
-    first, output = np.append(np.ones(len(knots)), 0.0), np.append(kinks, spline.starts[0])
-    return ReLUNetwork([first[:, None], output[None]], [np.append(knots, -1.0)], clip)
+    return ReLUNetwork([np.ones((len(knots), 1)), kinks[None]], [knots])

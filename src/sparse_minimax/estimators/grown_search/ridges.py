@@ -64,15 +64,23 @@ class _Search:
         units = Units.of([full.y.mean()], [np.zeros((0, full.points.shape[1]))])
         score = self.score(units, full)
         for _ in range(self.max_faces + 4):
-            trials = [refined(start, self.cells, 2) for start in self.starts(units)]
-            if not trials:
+            for trial in self.trials(units):
+                trial, trial_score = self.pruned(refined(trial, self.cells, _STAGES))
+                if trial_score < score - 1:
+                    units, score = trial, trial_score
+                    break
+            else:
                 break
-            trial = min(trials, key=lambda trial: self.score(trial, full))
-            trial, trial_score = self.pruned(refined(trial, self.cells, _STAGES))
-            if trial_score > score - 1:
-                break
-            units, score = trial, trial_score
         return units
+
+    def trials(self, units: Units) -> Iterator[Units]:
+        """Networks that may beat `units`, the most promising first."""
+        larger = [refined(start, self.cells, 2) for start in self.starts(units)]
+        yield from sorted(larger, key=lambda trial: self.score(trial, self.cells.full))[:2]
+        # Early on, a wedge can pass for two crossing edges.
+        if (np.diff(units.starts) > 1).any():
+            groups = [units.groups[0], *units.faces[:, None]]
+            yield with_best_amplitudes(Units.of([0.0] * len(groups), groups), self.cells.coarse)
 
     def starts(self, units: Units) -> list[Units]:
         """The few proposals with the best scores before their faces move."""
