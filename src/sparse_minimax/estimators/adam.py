@@ -13,11 +13,11 @@ from sklearn.utils._param_validation import Interval
 
 from sparse_minimax.arrays import Floats
 from sparse_minimax.estimators.adam_stack import Layers, Stack
-from sparse_minimax.estimators.adam_training import Plan, train
+from sparse_minimax.estimators.adam_training import Plan, split, train
 from sparse_minimax.estimators.standardised import Standardised
 from sparse_minimax.estimators.trained import TrainedNetwork
+from sparse_minimax.networks.network import ReLUNetwork
 
-_MOST_HELD_OUT = 4096
 _ROWS_FOR_INITIALISATION = 512
 _HIDDEN_SPREAD = 0.25
 _NONZEROS_OF_CONSTANT = 2
@@ -52,7 +52,7 @@ class AdamReLUNet(TrainedNetwork):
         self,
         depth: int = 3,
         width: int = 32,
-        learning_rate: float = 0.01,
+        learning_rate: float = 0.015,
         steps: int | None = None,
         clip: float | None = None,
         nonzeros: int | None = None,
@@ -104,11 +104,10 @@ class AdamReLUNet(TrainedNetwork):
     def _fit_together(self, models: list[Self], data: list[tuple[Floats, Floats]]) -> None:
         device, n = _available(self.device), len(data[0][1])
         samples = [Standardised.of(X, y) for X, y in data]
-        held = min(int(n * self.validation_fraction), _MOST_HELD_OUT)
         batches, held_out, networks = [], [], []
         for model, sample in zip(models, samples, strict=True):
             rng = np.random.default_rng(model.random_state)
-            training, validation = _split(sample, held, self.batch_size or _batch_size(n), rng)
+            training, validation = split(sample, self.validation_fraction, self.batch_size, rng)
             batches.append(training)
             held_out.append(validation)
             networks.append(_initial_layers(sample.X, self.depth, self.width, rng))
@@ -122,16 +121,15 @@ class AdamReLUNet(TrainedNetwork):
         for model, sample, layers, best_step in results:
             weights, biases = zip(*layers, strict=True)
             offsets = [-bias for bias in biases[:-1]]
-            model.network_ = sample.restored(weights, offsets, biases[-1][0], self.clip)
+            first, offsets[0] = sample.restore_inputs(weights[0], offsets[0])
+            output, level = sample.restore_output(weights[-1], biases[-1][0])
+            network = ReLUNetwork([first, *weights[1:-1], output], offsets)
+            model._set_network(network, level)
             model.n_iter_, model.best_step_ = plan.steps, best_step
 
 
 def _steps(n: int) -> int:
-    return round(8000 * (max(n, 256) / 2**16) ** 0.25)
-
-
-def _batch_size(n: int) -> int:
-    return 64 if n < 2**12 else 128
+    return math.ceil(min(50 * n**0.5, 400 * n**0.25))
 
 
 def _available(name: str) -> torch.device:
@@ -141,24 +139,6 @@ def _available(name: str) -> torch.device:
         reason = str(error).partition("\n")[0]
         raise ValueError(f"device {name!r} is not available here: {reason}") from None
     return torch.device(name)
-
-
-def _split(
-    sample: Standardised, held: int, batch_size: int, rng: np.random.Generator
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """Batches of shape (batch, d + 1, row) and held-out rows (d + 1, row), y last.
-
-    The rows are in order of the first feature, and each part is spread evenly along it. Fewer
-    rows than there are batches are used twice, to make the batches equal.
-    """
-    rows = np.column_stack([sample.X, sample.y]).astype(np.float32)
-    chosen = (np.arange(held) * len(rows) + rng.integers(len(rows))) // max(held, 1)
-    rest = np.delete(rows, chosen, axis=0)
-    count = math.ceil(len(rest) / batch_size)
-    places = count * math.ceil(len(rest) / count)
-    strata = (np.arange(places) * len(rest) // places).reshape(-1, count)
-    batches = rest[rng.permuted(strata, axis=1).T]
-    return torch.from_numpy(batches).mT, torch.from_numpy(rows[chosen]).mT
 
 
 def _initial_layers(X: Floats, depth: int, width: int, rng: np.random.Generator) -> Layers:

@@ -1,14 +1,11 @@
 """A sample in standard units, and the way back for a network that was trained on it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from sparse_minimax.arrays import Floats
-from sparse_minimax.networks.network import Matrix, ReLUNetwork
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,23 +37,12 @@ class Standardised:
         columns /= np.where(ranges > 0, deviations, 1.0)[:, None]
         return cls(columns[:-1].T, columns[-1], lows + ranges * means, ranges * deviations)
 
-    def restored(
-        self, weights: Sequence[Matrix], offsets: Sequence[Floats], level: float, clip: float | None
-    ) -> ReLUNetwork:
-        """The network plus `level`, both in standard units, as a network in the data's units.
-
-        Def 5.1 has no output offset, so the constant takes one more unit in the last hidden layer.
-        """
-        weights, offsets = list(weights), list(offsets)
+    def restore_inputs(self, matrix: Floats, shift: Floats) -> tuple[Floats, Floats]:
+        """The map x -> matrix x - shift of standardised x, as a map of the given x."""
         spreads = self.spreads[:-1]
-        first = sparse.csr_array(weights[0]).toarray() / np.where(spreads > 0, spreads, np.inf)
-        weights[0], offsets[0] = first, offsets[0] + first @ self.centres[:-1]
-        last, empty = weights[-2], np.zeros((1, weights[-2].shape[1]))
-        if isinstance(last, sparse.csr_array):
-            weights[-2] = sparse.vstack([last, sparse.csr_array(empty)], format="csr")
-        else:
-            weights[-2] = np.vstack([last, empty])
-        offsets[-1] = np.append(offsets[-1], -1.0)
-        output = np.append(sparse.csr_array(weights[-1]).toarray(), level) * self.spreads[-1]
-        output[-1] += self.centres[-1]
-        return ReLUNetwork([*weights[:-1], output[None]], offsets, clip)
+        matrix = matrix / np.where(spreads > 0, spreads, np.inf)
+        return matrix, shift + matrix @ self.centres[:-1]
+
+    def restore_output(self, weights: Floats, level: float) -> tuple[Floats, float]:
+        """The output h -> weights h + level in the units of the given y."""
+        return weights * self.spreads[-1], float(level * self.spreads[-1] + self.centres[-1])
