@@ -22,13 +22,12 @@ from sparse_minimax.functions.affine import AffineSum, Term
 from sparse_minimax.functions.piecewise import PiecewiseLinear
 from sparse_minimax.theory.lower_bounds import linear_on_translates, van_trees
 
-_BUMP = PiecewiseLinear.through(
-    np.linspace(0, 1, 13), [0, 0.3, 0.9, 1.0, 0.45, 0.6, 0.2, -0.3, 0.1, 0.7, 0.5, 0.15, 0]
-)
+_BUMP = np.array([0, 0.3, 0.9, 1.0, 0.45, 0.6, 0.2, -0.3, 0.1, 0.7, 0.5, 0.15, 0])
+_BUMP_NORM = np.sqrt((2 * _BUMP @ _BUMP + _BUMP[1:] @ _BUMP[:-1]) / (3 * (len(_BUMP) - 1)))
 ATOMS = {
     "step": PiecewiseLinear.steps([0.5], [0.0, np.sqrt(2)]),
     "haar": PiecewiseLinear.steps([0.5], [1.0, -1.0]),
-    "bump": _BUMP.scaled(_BUMP.squared_distance(_BUMP.scaled(0.0)) ** -0.5),
+    "bump": PiecewiseLinear.through(np.linspace(0, 1, len(_BUMP)), _BUMP / _BUMP_NORM),
 }
 FREQUENCY_STEP = 0.25
 FREQUENCIES = (np.arange(2**18) + 0.5) * FREQUENCY_STEP

@@ -59,7 +59,7 @@ class AffineHaar(FunctionClass):
 
     @property
     def exponents(self) -> Exponents:
-        """Steps hold linear estimators to 1/2, and shifted tails of steps decay like beta = 1."""
+        """Whatever beta is, the class holds steps, and they hold linear estimators to 1/2."""
         nonlinear, linear = self.component.exponents
         return Exponents(nonlinear, min(linear or 0.5, 0.5))
 

@@ -6,7 +6,7 @@ Names are exported lazily, so that a job imports, and depends on, only the estim
 from importlib import import_module
 from typing import Any
 
-_MODULES = {
+MODULES = {
     "AdamReLUNet": "adam",
     "GrownReLUNet": "grown",
     "KernelRidge": "kernel_ridge",
@@ -16,13 +16,13 @@ _MODULES = {
     "WaveletProjection": "wavelet_projection",
     "WaveletThreshold": "wavelet_threshold",
 }
-__all__ = list(_MODULES)
+__all__ = list(MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"no estimator {name!r}; there are {', '.join(_MODULES)}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    if name not in MODULES:
+        raise AttributeError(f"no estimator {name!r}; there are {', '.join(MODULES)}")
+    return getattr(import_module(f"{__name__}.{MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -22,7 +22,13 @@ def superposition_defect(estimator: Any, X: Floats, rng: Generator) -> float:
     u = 3.0 * (X[:, 0] > 0.3) + 0.25 * rng.standard_normal(len(X))
     v = 0.3 * (X[:, -1] > 0.65) + 0.25 * rng.standard_normal(len(X))
     points = rng.uniform(X.min(axis=0), X.max(axis=0), (256, X.shape[1]))
+
+    def fitted_at_points(y: Floats) -> Floats:
+        copy = clone(estimator, safe=False)
+        copy.fit(X.copy(), y.copy())
+        return np.ravel(copy.predict(points))
+
     fit_u, fit_v, fit_mixed = (
-        clone(estimator).fit(X, y).predict(points) for y in (u, v, 0.2 * u - 9 * v)
+        fitted_at_points(y) for y in (u, v, 0.2 * u - 9 * v)
     )
     return float(np.abs(fit_mixed - (0.2 * fit_u - 9 * fit_v)).max() / np.abs(u).max())

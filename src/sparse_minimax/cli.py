@@ -1,0 +1,22 @@
+"""The command `sparse-minimax`: the workflow, with its outputs in the current folder."""
+
+import os
+import sys
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+_PACKAGED = _PACKAGE / "artifact"
+
+
+def main() -> None:
+    """Arguments go to Snakemake. config/smoke.yaml and the like mean ours, unless they exist here."""
+    artifact = _PACKAGED if _PACKAGED.exists() else _PACKAGE.parents[1]
+    arguments = [
+        str(artifact / word)
+        if word.startswith(("config/", "profiles/")) and not Path(word).exists()
+        else word
+        for word in sys.argv[1:]
+    ]
+    # Snakemake takes the last --cores, and its own --snakefile ends the list of values before it.
+    options = ["--cores", "all", "--snakefile", str(artifact / "Snakefile")]
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *options, *arguments])

@@ -1,0 +1,170 @@
+"""The keys of the config, as documented in config/README.md."""
+
+import math
+import re
+from fractions import Fraction
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+LARGEST_N = 2**24
+_MOST_CANDIDATES = 1000
+_WORDS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
+
+
+def memory_mb(n: int) -> int:
+    """What a job needs at this n: the libraries, the cached pilot draws, and one fit."""
+    return 1500 + n * 400 // 2**20
+
+
+def _as_typed(value: Any) -> Any:
+    """YAML leaves 1e-3, 2/3 and 2^10 as text, and --config leaves everything as text."""
+    if isinstance(value, dict):
+        return {key: _as_typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_typed(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    if power := re.fullmatch(r"\s*2\s*(?:\^|\*\*)\s*(\d{1,3})\s*", value):
+        return 2 ** int(power[1])
+    if re.fullmatch(r"[+-]?\d+", value):
+        return int(value)
+    if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", value):
+        return float(value)
+    if re.fullmatch(r"[+-]?\d+/[1-9]\d*", value):
+        return float(Fraction(value))
+    return _WORDS.get(value, value)
+
+
+def _as_number(value: Any) -> Any:
+    if isinstance(value := _as_typed(value), bool):
+        raise ValueError("a number is needed, not yes or no")
+    return value
+
+
+def _within_limit(n: int) -> int:
+    if n > LARGEST_N:
+        gigabytes = memory_mb(n) / 1024
+        raise ValueError(f"n = {n} would need about {gigabytes:.3g} GB a job; the limit is n = 2^24")
+    return n
+
+
+def _as_sizes(value: Any) -> Any:
+    """`2^7..2^10` doubles from one size to the other."""
+    if isinstance(value, str) and ".." in value:
+        low, high = (_as_typed(end.strip()) for end in value.split("..", 1))
+        if not (isinstance(low, int) and isinstance(high, int) and 0 < low <= high):
+            raise ValueError("write a range as 2^7..2^18, or a list as [128, 256]")
+        _within_limit(high)
+        return [low * 2**i for i in range((high // low).bit_length())]
+    return value if isinstance(value, list) else [value]
+
+
+def _as_grid(value: Any) -> Any:
+    """{from, to, factor} is a geometric ladder, and {from, to} alone counts in integers."""
+    value = _as_typed(value)
+    if not isinstance(value, dict):
+        return value
+    low, high, factor = value.get("from"), value.get("to"), value.get("factor")
+    if set(value) == {"from", "to"} and type(low) is type(high) is int:
+        return list(range(low, min(high, low + _MOST_CANDIDATES) + 1))
+    numbers = all(type(number) in (int, float) for number in (low, high, factor))
+    if len(value) != 3 or not numbers or not (0 < low <= high and factor > 1):
+        raise ValueError("give a list, {from, to} in integers, or {from > 0, to, factor > 1}")
+    steps = min(round(math.log(high / low, factor)), _MOST_CANDIDATES)
+    return [float(f"{low * factor**i:.4g}") for i in range(steps + 1)]
+
+
+def _study_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise ValueError("it names a folder in results/: use letters, digits, '.', '-' and '_'")
+    if name.casefold() == "reference":
+        raise ValueError("results/reference/ holds the committed results; choose another name")
+    return name
+
+
+Number = BeforeValidator(_as_number)
+Size = Annotated[int, Field(ge=4), AfterValidator(_within_limit), Number]
+Text = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]*$")]
+ImportPath = Annotated[str, Field(alias="import", pattern=r"^\w+(\.\w+)+$")]
+Parameters = Annotated[dict[str, Any], BeforeValidator(_as_typed)]
+Grid = Annotated[list[Any], Field(min_length=1), BeforeValidator(_as_grid)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Estimator(Section):
+    path: ImportPath
+    label: Text | None = None
+    parameters: Parameters = {}
+    given: dict[str, str] = {}
+    tune: dict[str, Grid] = {}
+    tune_at: Size | None = None
+    pilots: Annotated[NonNegativeInt, Field(le=10**4), Number] = 8
+    replicates: Annotated[int, Field(ge=2, le=10**6), Number] = 40
+    batch: Annotated[PositiveInt, Field(le=256), Number] = 12
+    probes: list[str] = []
+    compare_on: str | None = None
+    largest: Size = LARGEST_N
+    skip_odd_powers: bool = False
+    predicted: Annotated[float | Literal["class"] | None, Number] = "class"
+    audit: bool = False
+    joins: Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = []
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        names = [*self.parameters, *self.given, *self.tune]
+        if twice := sorted({name for name in names if names.count(name) > 1}):
+            raise ValueError(
+                f"{twice[0]} is set by more than one of parameters, given and tune; "
+                "`tune: {}` or `given: {}` drops an inherited one"
+            )
+        if self.tune and not self.pilots:
+            raise ValueError("tune needs pilots above 0")
+        if math.prod(map(len, self.tune.values())) > _MOST_CANDIDATES:
+            raise ValueError(f"tune has more than {_MOST_CANDIDATES} candidates")
+        return self
+
+
+class Picture(Section):
+    n: Annotated[Size, Field(le=2**16)]
+    probe: str
+
+
+class Experiment(Section):
+    path: ImportPath
+    title: Text | None = None
+    section: Text | None = None
+    parameters: Parameters = {}
+    sizes: Annotated[
+        list[Size],
+        Field(min_length=1),
+        BeforeValidator(_as_sizes),
+        AfterValidator(lambda sizes: sorted(set(sizes))),
+    ]
+    score_all: bool = False
+    picture: Picture | None = None
+    estimators: Annotated[dict[Text, Estimator], Field(min_length=1)]
+
+
+class Study(Section):
+    study: Annotated[str, AfterValidator(_study_name)]
+    seed: Annotated[NonNegativeInt, Number]
+    noise: Annotated[float, Field(ge=1e-6, le=1e6), Number]
+    effort: Annotated[PositiveFloat, Field(le=1000), Number] = 1.0
+    largest: Size = LARGEST_N
+    split_from: Size = LARGEST_N
+    estimators: dict[Text, Estimator]
+    experiments: Annotated[dict[Text, Experiment], Field(min_length=1)]

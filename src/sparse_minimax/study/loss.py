@@ -1,0 +1,66 @@
+"""Quadrature for the L2 loss. A fixed grid would miss a jump that is misplaced by 1/n."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from sparse_minimax.arrays import Floats
+from sparse_minimax.functions.piecewise import PiecewiseLinear
+
+_GAUSS_NODES = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)
+_GOLDEN = (np.sqrt(5) - 1) / 2
+_BAND = 0.25
+"""How far from an edge its own quadrature points reach."""
+
+
+class Rule(NamedTuple):
+    points: Floats
+    weights: Floats
+    truth: Floats
+
+
+def line_rule(truth: PiecewiseLinear, x: Floats) -> Rule:
+    """Two Gauss points between each pair of neighbours among the design points and the knots."""
+    breaks = np.concatenate([x, truth.knots.clip(0, 1), np.linspace(0, 1, 513)])
+    breaks.sort(kind="stable")  # merges the three sorted runs
+    widths, points = np.diff(breaks), np.empty((len(breaks) - 1, 2))
+    for column, node in enumerate(_GAUSS_NODES):
+        points[:, column] = breaks[:-1] + node * widths
+    return Rule(points.reshape(-1, 1), np.repeat(widths / 2, 2), truth(points))
+
+
+def plane_rule(truth: Any, n: int, rng: Generator) -> Rule:
+    """Randomly shifted lattices: one on the square, and one crowded along each edge of the truth.
+
+    Each point is weighted by the inverse of the joint density, so the rule is unbiased.
+    """
+    count = int(np.clip(48 * np.sqrt(n), 2048, 2**15))
+    edges, closest = getattr(truth, "edges", []), 0.3 / n
+    span = np.log1p(_BAND / closest)
+    frames = [_frame(start, end) for start, end in edges]
+    groups = [_lattice(rng, count if edges else 8 * count)]
+    for start, length, axes in frames:
+        along, across = _lattice(rng, count).T
+        distance = np.sign(across - 0.5) * closest * np.expm1(span * np.abs(2 * across - 1))
+        groups.append(start + np.column_stack([along * length, distance]) @ axes)
+    points = np.concatenate(groups)
+    points = points[np.maximum(np.abs(points[:, 0] - 0.5), np.abs(points[:, 1] - 0.5)) <= 0.5]
+    density = np.full(len(points), float(len(groups[0])))
+    for start, length, axes in frames:
+        along, distance = axes @ points.T - (axes @ start)[:, None]
+        in_band = (along >= 0) & (along <= length) & (np.abs(distance) <= _BAND)
+        density += in_band * (count / (2 * span * length)) / (np.abs(distance) + closest)
+    return Rule(points, 1 / density, truth(points))
+
+
+def _frame(start: Floats, end: Floats) -> tuple[Floats, float, Floats]:
+    length = float(np.linalg.norm(end - start))
+    cos, sin = (end - start) / length
+    return start, length, np.array([[cos, sin], [-sin, cos]])
+
+
+def _lattice(rng: Generator, count: int) -> Floats:
+    index = np.arange(count)
+    turns = index * _GOLDEN + rng.random()
+    return np.column_stack([turns - np.floor(turns), (index + rng.random()) / count])
