@@ -69,6 +69,10 @@ class WaveletProjection(WaveletRegressor):
         if self.noise is None:
             raise ValueError("variances needs noise: estimating it would make the fit nonlinear")
 
+    def _may_use_ranks(self) -> bool:
+        # Means over equal cells are right on any design.
+        return super()._may_use_ranks() and not self._is_haar
+
     def _levels(self, X: Floats) -> int:
         if self.variances is not None:
             return len(self.variances)

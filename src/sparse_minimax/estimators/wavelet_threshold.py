@@ -5,7 +5,6 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
-import pywt
 from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import Interval, StrOptions
 
@@ -13,9 +12,9 @@ from sparse_minimax.arrays import Floats
 from sparse_minimax.estimators.design import MAD_OF_NORMAL
 from sparse_minimax.estimators.noise import estimate_noise
 from sparse_minimax.estimators.wavelets.cells import Axis, finest_depth
+from sparse_minimax.estimators.wavelets.filters import filter_bank
 from sparse_minimax.estimators.wavelets.regressor import WaveletRegressor
 from sparse_minimax.estimators.wavelets.shrinkage import Threshold
-from sparse_minimax.estimators.wavelets.smooth import MODE
 
 
 class WaveletThreshold(WaveletRegressor):
@@ -90,9 +89,8 @@ class WaveletThreshold(WaveletRegressor):
 
 def _noise_of_finest_details(grid: Floats, wavelet: str) -> float:
     """The median size of the finest details (the diagonal ones in two dimensions), over 0.6745."""
-    for axis in range(grid.ndim):
-        grid = pywt.dwt(grid, wavelet, MODE, axis)[1]
-    sizes, middle = np.abs(grid).ravel(), grid.size // 2
+    sizes = np.abs(filter_bank(wavelet).analyse(grid[None])[-1]).ravel()
+    middle = len(sizes) // 2
     # One partition is several times faster than np.median's two.
     sizes.partition(middle)
     return float(sizes[middle] + sizes[: max(middle, 1)].max()) / 2 / MAD_OF_NORMAL

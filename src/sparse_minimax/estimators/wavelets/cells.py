@@ -9,8 +9,8 @@ from numba import njit, uint64
 
 from sparse_minimax.arrays import Floats
 
-# A sample in [0, 1] counts as uniform unless a range as short as its own is rarer than this.
-RARE_RANGE = 1e-9
+# A sample in [0, 1] counts as uniform unless a uniform one looks like it more rarely than this.
+RARE = 1e-9
 # Relative error allowed in the points of a lattice: enough for float32 and for six decimals.
 LATTICE_ROUNDING = 1e-6
 
@@ -24,6 +24,8 @@ class Axis(NamedTuple):
     last: float
     lattice: int = 0
     """The number of equally spaced values that the feature takes, or 0 if it is scattered."""
+    ordered: bool = False
+    """Whether the rows take each value of the lattice once, in increasing order."""
 
     @classmethod
     def between(cls, low: float, high: float) -> Self:
@@ -32,26 +34,34 @@ class Axis(NamedTuple):
     @classmethod
     def around(cls, x: Floats) -> Self:
         """[0, 1] for what may be a uniform sample; else the range and half a spacing each side."""
+        n, first, last = len(x), float(x[0]), float(x[-1])
+        if n > 2 and first < last:
+            spacing = (last - first) / (n - 1)
+            if _counts_up(x, spacing, _tolerance(first, last, spacing)):
+                return cls._padded(first, last, n, n, ordered=True)
         first, second, last = _extremes(x)
-        n, span = len(x), last - first
+        span = last - first
         if span == 0:
             width = max(1.0, abs(first))
             return cls(first - width / 2, width, first, last, lattice=1)
         chance = span ** (n - 1) * (n - (n - 1) * span) if first >= 0 and last <= 1 else 0.0
         count = round(min(span / (second - first), n)) + 1
-        tolerance = LATTICE_ROUNDING * max(abs(first), abs(last))
         # Rounding can spoil the count that one spacing gives, so n values are tried as well.
         for lattice in (count, n):
             # Any two points are equally spaced; they are a grid of [0, 1] only at its spacings.
-            if lattice > n or (lattice == 2 and chance > RARE_RANGE and span not in (0.5, 1.0)):
+            if lattice > n or (lattice == 2 and chance > RARE and span not in (0.5, 1.0)):
                 continue
             spacing = span / (lattice - 1)
-            if _is_on_lattice(x, first, spacing, min(tolerance / spacing, 0.25)):
-                return cls(first - spacing / 2, span + spacing, first, last, lattice)
-        if chance > RARE_RANGE:
-            return cls.between(0.0, 1.0)
-        spacing = span / (n - 1)
-        return cls(first - spacing / 2, span + spacing, first, last)
+            if _is_on_lattice(x, first, spacing, _tolerance(first, last, spacing) / spacing):
+                return cls._padded(first, last, lattice, lattice)
+        return cls.between(0.0, 1.0) if chance > RARE else cls._padded(first, last, n, 0)
+
+    @classmethod
+    def _padded(
+        cls, first: float, last: float, count: int, lattice: int, ordered: bool = False
+    ) -> Self:
+        spacing = (last - first) / (count - 1)
+        return cls(first - spacing / 2, count * spacing, first, last, lattice, ordered)
 
 
 @dataclass(frozen=True)
@@ -82,9 +92,18 @@ class Cells:
         """Cells per unit of each feature."""
         return np.array([self.side / axis.width for axis in self.axes])
 
+    def as_grid(self, X: Floats, y: Floats, origin: float) -> Floats | None:
+        """y - origin arranged by cell, if X is a regular grid with one point in each."""
+        if len(y) != self.size or any(axis.lattice != self.side for axis in self.axes):
+            return None
+        if len(self.axes) == 1 and self.axes[0].ordered:
+            return y - origin
+        sums, counts = self.totals(X, y, origin)
+        return sums if counts.min() == 1 else None
+
     def totals(self, X: Floats, y: Floats, origin: float) -> tuple[Floats, Floats]:
         """The sum of y - origin, and the number of points, in each cell."""
-        sums, counts = np.zeros((2, *self.shape))
+        sums, counts = np.zeros(self.shape), np.zeros(self.shape)
         _add(X, y, origin, self.lows, self.scales, self.side, sums.ravel(), counts.ravel())
         return sums, counts
 
@@ -97,8 +116,27 @@ def finest_depth(axes: tuple[Axis, ...], cell_count: int) -> int:
     """The least depth with so many cells, or with a cell for each value of a lattice."""
     depth = -(-(cell_count - 1).bit_length() // len(axes))
     if all(axis.lattice for axis in axes):
-        return min(depth, (max(axis.lattice for axis in axes) - 1).bit_length())
+        longest = max(axis.lattice for axis in axes)
+        needed = (longest - 1).bit_length()
+        if needed > depth or longest == 1 << needed:
+            return min(needed, depth + 1)
     return depth
+
+
+def _tolerance(first: float, last: float, spacing: float) -> float:
+    return min(LATTICE_ROUNDING * max(abs(first), abs(last)), spacing / 4)
+
+
+@njit(cache=True)
+def _counts_up(x: Floats, spacing: float, tolerance: float) -> bool:
+    """Whether x[i] = x[0] + i spacing. A block has no branch, and becomes vector instructions."""
+    for start in range(0, len(x), 1024):
+        block, base, misses = x[start : start + 1024], x[0] + start * spacing, 0
+        for i in range(len(block)):
+            misses += abs(block[i] - base - np.int32(i) * spacing) > tolerance
+        if misses:
+            return False
+    return True
 
 
 @njit(cache=True)
@@ -124,7 +162,7 @@ def _is_on_lattice(x: Floats, first: float, spacing: float, tolerance: float) ->
 
 
 @njit(cache=True, inline="always")
-def _cell(x: float, low: float, scale: float, side: int) -> int:
+def _cell(x: float, low: float, scale: float, side: int) -> np.uint64:
     return uint64(int(min(max(0.0, (x - low) * scale), side - 1.0)))
 
 

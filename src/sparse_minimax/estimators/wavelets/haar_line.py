@@ -7,20 +7,14 @@ h = intercept - slope * m for the way down. The fit is thus exact penalised leas
 Haar functions that are kept, and uneven counts cause no error.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import njit, uint64
 from numpy.typing import NDArray
 
-from sparse_minimax.arrays import Floats
+from sparse_minimax.arrays import Floats, Ints
 from sparse_minimax.estimators.wavelets.shrinkage import Shrinkage, Wiener
 
-
-class _Kept(NamedTuple):
-    cells: NDArray[np.uint32]
-    intercepts: Floats
-    slopes: Floats
+Flags = NDArray[np.bool_]
 
 
 def haar_line(sums: Floats, counts: Floats, rule: Shrinkage, all_shifts: bool) -> Floats:
@@ -30,100 +24,127 @@ def haar_line(sums: Floats, counts: Floats, rule: Shrinkage, all_shifts: bool) -
     Otherwise lag = 0, and the halves of cell i are 2i and 2i + 1.
     """
     size = len(sums)
-    depth = size.bit_length() - 1
-    levels = []
-    for level in reversed(range(depth)):
+    buffers = sums, counts
+    room = size if all_shifts else size // 2
+    spare_sums, spare_counts, all_flags = np.empty(room), np.empty(room), np.empty(room, bool)
+    levels, store = [], np.empty((0, 3))
+    for level in reversed(range(size.bit_length() - 1)):
         cell_count, lag = (size, size >> (level + 1)) if all_shifts else (1 << level, 0)
-        if isinstance(rule, Wiener):
-            ridge = rule.ridge(level) / 2**level
-            limits, soft = np.array([np.inf if ridge == np.inf else 0.0]), False
-            ridge = 0.0 if ridge == np.inf else ridge
-        else:
-            limit, soft, ridge = rule.fixed_limit(level), rule.soft, 0.0
-            if limit is None:
-                limits = rule.chosen_limits(_scores(sums, counts, cell_count, lag))
-            else:
-                limits = np.array([limit])
-        # Pages that are never written cost nothing, and most details are dropped.
-        kept = _Kept(np.empty(cell_count, np.uint32), np.empty(cell_count), np.empty(cell_count))
-        used = _merge(sums, counts, lag, limits, soft, ridge, *kept)
-        levels.append((cell_count, lag, _Kept(*(array[:used] for array in kept))))
+        flags = all_flags[:cell_count]
+        limits, soft, ridge = _settings(rule, level, sums, counts, cell_count, lag)
+        limit = limits[0] if len(limits) == 1 else limits.min()
+        _pool(sums, counts, lag, limit, spare_sums, spare_counts, flags)
+        if limit == 0 and ridge > 0:
+            flags[:] = spare_counts[:cell_count] > 0  # a prior also says how far an empty half is
+        (kept,) = flags.nonzero()
+        if len(kept) > len(store):
+            # A block for many levels: an array for each spends half the time on page faults.
+            store = np.empty((max(len(kept), min(4 * cell_count, 1 << 20)), 3))
+        lines, store = store[: len(kept)], store[len(kept) :]
+        _eliminate(sums, counts, lag, kept, limits, soft, ridge, spare_sums, spare_counts, lines)
+        levels.append((cell_count, lag, lines))
+        sums, counts, spare_sums, spare_counts = spare_sums, spare_counts, sums, counts
     roots = size if all_shifts else 1
-    values, spare = sums, counts
-    values[:roots] /= counts[:roots]
-    for cell_count, lag, kept in reversed(levels):
-        _split(values, spare, cell_count, lag, *kept)
+    values, spare = buffers
+    np.divide(sums[:roots], counts[:roots], out=values[:roots])
+    for cell_count, lag, lines in reversed(levels):
+        _split(values, spare, cell_count, lag, lines)
         values, spare = spare, values
     return values
 
 
-def _scores(sums: Floats, counts: Floats, cell_count: int, lag: int) -> Floats:
-    """The differences of halves, scaled to the noise variance: a row for each shift."""
+def _settings(
+    rule: Shrinkage, level: int, sums: Floats, counts: Floats, cell_count: int, lag: int
+) -> tuple[Floats, bool, float]:
+    """A threshold for all shifts or for each, whether it is soft, and the ridge on kept details."""
+    if isinstance(rule, Wiener):
+        ridge = rule.ridge(level) / 2**level
+        return np.array([np.inf if ridge == np.inf else 0.0]), False, ridge
+    limit = rule.fixed_limit(level)
+    if limit is not None:
+        return np.array([limit]), rule.soft, 0.0
     (left_sum, right_sum), (left, right) = (
         (array, np.roll(array, -lag)) if lag else array[: 2 * cell_count].reshape(-1, 2).T
         for array in (sums, counts)
     )
-    spread = np.sqrt(left * right * (left + right))
-    scores = (left_sum * right - right_sum * left) / np.where(spread > 0, spread, np.nan)
-    return scores.reshape(-1, max(2 * lag, 1)).T
+    with np.errstate(invalid="ignore"):
+        scores = (left_sum * right - right_sum * left) / np.sqrt(left * right * (left + right))
+    return rule.chosen_limits(scores.reshape(-1, max(2 * lag, 1)).T), rule.soft, 0.0
 
 
-@njit(cache=True, error_model="numpy")
-def _merge(
-    sums: Floats,
-    counts: Floats,
-    lag: int,
-    limits: Floats,
-    soft: bool,
-    ridge: float,
-    cells: NDArray[np.uint32],
-    intercepts: Floats,
-    slopes: Floats,
-) -> int:
-    """Go up one level in place, list the details that are kept, and return their number."""
-    # The last cells wrap round to halves that will have been overwritten.
-    first_sums, first_counts = sums[:lag].copy(), counts[:lag].copy()
-    used, size, shift_mask = 0, len(sums), len(limits) - 1
-    for i in range(len(cells)):
-        j, k = (uint64(i), uint64(i + lag)) if lag else (uint64(2 * i), uint64(2 * i + 1))
-        left_sum, left = sums[j], counts[j]
-        if i + lag < size:
-            right_sum, right = sums[k], counts[k]
-        else:
-            right_sum, right = first_sums[i + lag - size], first_counts[i + lag - size]
-        total, count = left_sum + right_sum, left + right
-        contrast, spread = left_sum * right - right_sum * left, left * right * count
-        limit = limits[uint64(i & shift_mask)]
-        # An empty half makes both contrast and spread 0, so one predictable branch is enough.
-        passes = (contrast * contrast > limit * limit * spread) | (
-            (limit == 0) & (spread + ridge > 0)
-        )
-        if passes:
-            penalty = ridge
-            if soft and limit > 0:
-                # The ridge that shrinks the detail by the threshold.
-                cut = limit * np.sqrt(spread)
-                penalty = 4 * left * right / count * cut / max(abs(contrast) - cut, 1e-16 * cut)
-            pivot = 1 / (count + penalty)
-            intercept, slope = (left_sum - right_sum) * pivot, (left - right) * pivot
-            cells[used], intercepts[used], slopes[used] = i, intercept, slope
-            used += 1
-            total = (2 * (left_sum * right + right_sum * left) + total * penalty) * pivot
-            count = (4 * left * right + count * penalty) * pivot
-        sums[i], counts[i] = total, count
-    return used
+@njit(cache=True, inline="always")
+def _pooled(
+    left_sum: float, left: float, right_sum: float, right: float, limit: float
+) -> tuple[float, float, bool]:
+    """The sum and count of two halves, and whether neither is empty and their means differ."""
+    contrast, spread = left_sum * right - right_sum * left, left * right * (left + right)
+    differ = (contrast * contrast >= limit * limit * spread) & (spread > 0)
+    return left_sum + right_sum, left + right, differ
 
 
 @njit(cache=True)
-def _split(
-    coarse: Floats,
-    fine: Floats,
-    cell_count: int,
+def _pool(
+    sums: Floats,
+    counts: Floats,
     lag: int,
-    cells: NDArray[np.uint32],
-    intercepts: Floats,
-    slopes: Floats,
+    limit: float,
+    totals: Floats,
+    sizes: Floats,
+    flags: Flags,
 ) -> None:
+    """Go up one level as if every detail were dropped, and flag those that pass the limit.
+
+    The loops have no branches and no signed indices, so that they compile to vector instructions.
+    """
+    if lag == 0:
+        for i in range(len(flags)):
+            j, k = uint64(2 * i), uint64(2 * i + 1)
+            totals[i], sizes[i], flags[i] = _pooled(sums[j], counts[j], sums[k], counts[k], limit)
+        return
+    unwrapped = len(flags) - lag
+    for start, partner, length in ((0, lag, unwrapped), (unwrapped, 0, lag)):
+        for i in range(length):
+            j, k = uint64(start + i), uint64(partner + i)
+            totals[j], sizes[j], flags[j] = _pooled(sums[j], counts[j], sums[k], counts[k], limit)
+
+
+@njit(cache=True, error_model="numpy")
+def _eliminate(
+    sums: Floats,
+    counts: Floats,
+    lag: int,
+    kept: Ints,
+    limits: Floats,
+    soft: bool,
+    ridge: float,
+    totals: Floats,
+    sizes: Floats,
+    lines: Floats,
+) -> None:
+    """Redo the cells whose details are kept, and write each one's index, intercept and slope."""
+    for row in range(len(kept)):
+        i = lines[row, 0] = kept[row]
+        j = uint64(i if lag else 2 * i)
+        k = uint64((i + lag) & (len(sums) - 1) if lag else 2 * i + 1)
+        left_sum, left, right_sum, right = sums[j], counts[j], sums[k], counts[k]
+        count, limit, penalty = left + right, limits[uint64(i & (len(limits) - 1))], ridge
+        if limit > 0 and (soft or len(limits) > 1):
+            cut = limit * np.sqrt(left * right * count)
+            excess = abs(left_sum * right - right_sum * left) - cut
+            if excess <= 0:
+                lines[row, 1] = lines[row, 2] = 0.0
+                continue
+            if soft:
+                penalty = 4 * left * right / count * cut / excess  # shrinks it by the threshold
+        pivot = 1 / (count + penalty)
+        lines[row, 1], lines[row, 2] = (left_sum - right_sum) * pivot, (left - right) * pivot
+        crossed = left_sum * right + right_sum * left
+        totals[uint64(i)] = (2 * crossed + (left_sum + right_sum) * penalty) * pivot
+        sizes[uint64(i)] = (4 * left * right + count * penalty) * pivot
+
+
+@njit(cache=True)
+def _split(coarse: Floats, fine: Floats, cell_count: int, lag: int, lines: Floats) -> None:
     """Go down one level. With all shifts, each cell is a half of two, and takes their average."""
     if lag:
         for i in range(lag):
@@ -133,12 +154,12 @@ def _split(
     else:
         for i in range(cell_count):
             fine[uint64(2 * i)] = fine[uint64(2 * i + 1)] = coarse[i]
-    for used in range(len(cells)):
-        i = np.int64(cells[used])
-        detail = intercepts[used] - slopes[used] * coarse[i]
+    for row in range(len(lines)):
+        i = int(lines[row, 0])
+        detail = lines[row, 1] - lines[row, 2] * coarse[uint64(i)]
         if lag:
-            fine[i] += 0.5 * detail
-            fine[(i + lag) & (cell_count - 1)] -= 0.5 * detail
+            fine[uint64(i)] += 0.5 * detail
+            fine[uint64((i + lag) & (cell_count - 1))] -= 0.5 * detail
         else:
-            fine[2 * i] += detail
-            fine[2 * i + 1] -= detail
+            fine[uint64(2 * i)] += detail
+            fine[uint64(2 * i + 1)] -= detail

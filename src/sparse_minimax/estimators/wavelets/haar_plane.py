@@ -1,7 +1,7 @@
 """Shrinkage in the isotropic Haar basis of the square, from the sums and counts of dyadic cells.
 
 Each square has three details, contrasts of the means of its quarters; an empty quarter takes the
-pooled mean of the others. A square that keeps no detail passes the pooled mean up, which has the
+plain average of the others. A square that keeps no detail passes the pooled mean up, which has the
 least variance. One that keeps a detail passes up the plain average of its quarters, which uneven
 counts do not bias.
 """
@@ -15,7 +15,7 @@ from sparse_minimax.arrays import Floats
 from sparse_minimax.estimators.wavelets.pyramid import State, denoise
 from sparse_minimax.estimators.wavelets.shrinkage import Shrinkage
 
-SIGNS = np.kron([[1.0, 1.0], [1.0, -1.0]], [[1.0, 1.0], [1.0, -1.0]])
+SIGNS = np.array([[1.0, -1.0, 1.0, -1.0], [1.0, 1.0, -1.0, -1.0], [1.0, -1.0, -1.0, 1.0]])
 
 
 def haar_plane(sums: Floats, counts: Floats, rule: Shrinkage, all_shifts: bool) -> Floats:
@@ -30,23 +30,27 @@ def _split(rule: Shrinkage, state: State, level: int) -> tuple[State, Callable[[
         array.reshape(-1, side, 2, side, 2).transpose(2, 4, 0, 1, 3).reshape(4, -1)
         for array in state
     )
-    occupied = (precisions > 0).astype(float)
+    occupied, mean_variances = (precisions > 0).astype(float), _reciprocal(precisions)
     pooled_variance = _reciprocal(precisions.sum(axis=0))
     pooled = (precisions * means).sum(axis=0) * pooled_variance
-    # Row 0 is the plain average less the pooled mean, with which no row is correlated.
-    contrasts = SIGNS @ (occupied * (means - pooled)) / 4
+    occupied_count, total_variance = occupied.sum(axis=0), mean_variances.sum(axis=0)
+    share = _reciprocal(occupied_count)
+    average = (occupied * means).sum(axis=0) * share
+    contrasts = SIGNS @ (occupied * (means - average)) / 4
     signs = SIGNS @ occupied
-    variances = (_reciprocal(precisions).sum(axis=0) - signs**2 * pooled_variance) / 16
-    # A detail with one sign on all occupied quarters is not observed.
-    observed = np.abs(signs[1:]) < signs[0]
-    details = contrasts[1:].reshape(-1, side * side) / side
-    detail_variances = np.where(observed, variances[1:], np.nan).reshape(details.shape) / side**2
+    # A contrast gives an occupied quarter the weight (its sign - the mean sign)/4.
+    tilts = signs * share
+    variances = (total_variance * (1 + tilts**2) - 2 * tilts * (SIGNS @ mean_variances)) / 16
+    observed = np.abs(signs) < occupied_count
+    details = contrasts.reshape(-1, side * side) / side
+    detail_variances = np.where(observed, variances, np.nan).reshape(details.shape) / side**2
     weights = np.broadcast_to(rule.weights(level, details, detail_variances), details.shape)
     weights = np.where(observed, weights.reshape(3, -1), 0.0)
     balance = weights.max(axis=0)
-    mean = pooled + balance * contrasts[0]
-    precision = _reciprocal(pooled_variance + balance**2 * variances[0])
-    offsets = SIGNS[:, 1:] @ (weights * contrasts[1:])
+    mean = pooled + balance * (average - pooled)
+    extra_variance = total_variance * share**2 - pooled_variance
+    precision = _reciprocal(pooled_variance + balance**2 * extra_variance)
+    offsets = SIGNS.T @ (weights * contrasts)
 
     def rebuild(coarse: Floats) -> Floats:
         quarters = (coarse.ravel() + offsets).reshape(2, 2, -1, side, side)

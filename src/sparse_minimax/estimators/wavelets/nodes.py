@@ -30,7 +30,13 @@ class Nodes:
 
     def interpolate(self, values: Floats, positions: Floats) -> Floats:
         """The interpolant of the nodes' values at located points."""
-        return _interpolate(values.ravel(), positions, self.cells.side)
+        return _interpolate(values.ravel(), positions, self.cells.side, np.empty(len(positions)))
+
+    def evaluate(self, values: Floats, X: Floats) -> Floats:
+        """The interpolant at the rows of X."""
+        positions = self.locate(X)
+        found = positions.ravel() if X.shape[1] == 1 else np.empty(len(X))
+        return _interpolate(values.ravel(), positions, self.cells.side, found)
 
     def spread(self, amounts: Floats, positions: Floats) -> Floats:
         """The transpose of `interpolate`: each point shares its amount among its nodes."""
@@ -45,7 +51,7 @@ class Nodes:
         index = np.arange(int(np.floor(first)), int(np.ceil(last)) + 1)
         x, y = axis.low + (index + offset) / scale, values.take(index, mode="wrap")
         x[[0, -1]] = axis.first, axis.last
-        y[[0, -1]] = self.interpolate(values, self.locate(x[[0, -1], None]))
+        y[[0, -1]] = self.evaluate(values, x[[0, -1], None])
         return PiecewiseLinear.through(x.clip(axis.first, axis.last), y)
 
 
@@ -64,15 +70,14 @@ def _locate(
 
 
 @njit(cache=True, inline="always")
-def _neighbours(position: float, side: int) -> tuple[int, int, float]:
+def _neighbours(position: float, side: int) -> tuple[np.uint64, np.uint64, float]:
     """The nodes on both sides of a position, and the share of the second."""
     node = int(position)
     return uint64(node & (side - 1)), uint64((node + 1) & (side - 1)), position - node
 
 
 @njit(cache=True)
-def _interpolate(values: Floats, positions: Floats, side: int) -> Floats:
-    found = np.empty(len(positions))
+def _interpolate(values: Floats, positions: Floats, side: int, found: Floats) -> Floats:
     for i in range(len(positions)):
         j, k, share = _neighbours(positions[i, 0], side)
         if positions.shape[1] == 1:

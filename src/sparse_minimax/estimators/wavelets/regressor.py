@@ -13,6 +13,7 @@ from sparse_minimax.estimators.wavelets.cells import Axis, Cells
 from sparse_minimax.estimators.wavelets.haar_line import haar_line
 from sparse_minimax.estimators.wavelets.haar_plane import haar_plane
 from sparse_minimax.estimators.wavelets.nodes import Nodes
+from sparse_minimax.estimators.wavelets.ranks import Ranks
 from sparse_minimax.estimators.wavelets.shrinkage import Shrinkage
 from sparse_minimax.estimators.wavelets.smooth import shrink_samples, shrink_scattered
 from sparse_minimax.functions.periodic import centre_offset
@@ -49,11 +50,21 @@ class WaveletRegressor(Regressor):
         values, cells = self.values_, self._cells
         if len(cells.axes) > 1:
             return None
+        (ranks,) = self._ranks
         if self._nodes is not None:
-            return self._nodes.function(values)
+            function = self._nodes.function(values)
+            if ranks is None:
+                return function
+            knots = np.union1d(ranks.values, ranks.inverse(function.knots))
+            return PiecewiseLinear.through(knots, function(ranks(knots)))
         jumps = np.flatnonzero(values[1:] != values[:-1]) + 1
         levels = np.concatenate([values[:1], values[jumps]])
-        return PiecewiseLinear.steps(cells.lows + jumps / cells.scales, levels)
+        positions = cells.lows + jumps / cells.scales
+        if ranks is None:
+            return PiecewiseLinear.steps(positions, levels)
+        # No query has a rank beyond those of the data.
+        first, last = np.searchsorted(positions, [0, len(ranks.values) - 1], side="right")
+        return PiecewiseLinear.steps(ranks.inverse(positions[first:last]), levels[first : last + 1])
 
     @property
     def _is_haar(self) -> bool:
@@ -69,31 +80,45 @@ class WaveletRegressor(Regressor):
     def _averages_shifts(self) -> bool:
         return False
 
+    def _may_use_ranks(self) -> bool:
+        return self.domain is None
+
     def _fit(self, X: Floats, y: Floats) -> None:
         axes = self._axes(X)
+        self.domain_ = np.array([(axis.low, axis.low + axis.width) for axis in axes])
+        self._ranks = [
+            Ranks.if_uneven(np.ascontiguousarray(x), axis) if self._may_use_ranks() else None
+            for x, axis in zip(X.T, axes, strict=True)
+        ]
+        axes = tuple(r.axis if r else axis for r, axis in zip(self._ranks, axes, strict=True))
+        X = self._ranked(X)
         cells = Cells(axes, self._depth(axes, X))
         origin = float(y[0])  # the fit is equivariant, and a large offset would cost digits
-        may_be_grid = len(y) == cells.size and all(axis.lattice == cells.side for axis in axes)
-        grid = None
-        if self._is_haar or may_be_grid:
-            sums, counts = cells.totals(X, y, origin)
-            grid = sums if may_be_grid and counts.min() == 1 else None
+        grid = cells.as_grid(X, y, origin)
         rule, all_shifts = self._shrinkage(X, y, grid), self._averages_shifts()
         nodes = None if self._is_haar else Nodes(cells, centre_offset(self.wavelet))
         if nodes is None:
+            sums, counts = (
+                cells.totals(X, y, origin) if grid is None else (grid, np.ones_like(grid))
+            )
             values = (haar_line if len(axes) == 1 else haar_plane)(sums, counts, rule, all_shifts)
         elif grid is not None:
-            values = shrink_samples(self.wavelet, grid, 1.0, rule, all_shifts)
+            values = shrink_samples(self.wavelet, grid, None, rule, all_shifts)
         else:
             values = shrink_scattered(self.wavelet, nodes, X, y - origin, rule, all_shifts)
         values += origin
         self._cells, self._nodes, self.values_ = cells, nodes, values
-        self.domain_ = np.array([(axis.low, axis.low + axis.width) for axis in axes])
 
     def _predict(self, X: Floats) -> Floats:
+        X = self._ranked(X)
         if self._nodes is None:
             return self._cells.look_up(self.values_, X)
-        return self._nodes.interpolate(self.values_, self._nodes.locate(X))
+        return self._nodes.evaluate(self.values_, X)
+
+    def _ranked(self, X: Floats) -> Floats:
+        if not any(self._ranks):
+            return X
+        return np.column_stack([r(x) if r else x for r, x in zip(self._ranks, X.T, strict=True)])
 
     def _axes(self, X: Floats) -> tuple[Axis, ...]:
         if self.domain is None:

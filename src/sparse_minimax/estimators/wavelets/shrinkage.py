@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sparse_minimax.arrays import Floats
+
+Weights = Floats | NDArray[np.bool_] | float
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Wiener:
     def ridge(self, level: int) -> float:
         return self.ridges[level] if level < len(self.ridges) else np.inf
 
-    def weights(self, level: int, details: Floats, variances: Floats | float) -> Floats | float:
+    def weights(self, level: int, details: Floats, variances: Floats | float) -> Weights:
         ridge = self.ridge(level)
         return 0.0 if ridge == np.inf else 1 / (1 + ridge * variances)
 
@@ -47,11 +50,13 @@ class Threshold:
         # SURE estimates the risk of the soft rule; the best hard threshold is about twice as high.
         return self.noise * (multiples if self.soft else np.minimum(2 * multiples, ceilings))
 
-    def weights(self, level: int, details: Floats, variances: Floats | float) -> Floats | float:
+    def weights(self, level: int, details: Floats, variances: Floats | float) -> Weights:
         limit: Floats | float | None = self.fixed_limit(level)
         if limit == 0:
             return 1.0
         deviations, sizes = np.sqrt(variances), np.abs(details)
+        if limit is not None and not self.soft:
+            return sizes >= limit * deviations
         with np.errstate(divide="ignore", invalid="ignore"):
             if limit is None:
                 limits = self.chosen_limits((sizes / deviations).reshape(len(sizes), -1))
@@ -70,7 +75,7 @@ def sure_multiples(scores: Floats) -> tuple[Floats, Floats]:
     It minimises SURE(t) = k - 2 #{|z| <= t} + sum min(z^2, t^2) over t <= sqrt(2 log k). A sparse
     row, one with mean(z^2) - 1 <= log2(k)^(3/2)/sqrt(k), gets sqrt(2 log k) itself.
     """
-    squares = np.sort(np.pad(scores**2, ((0, 0), (1, 0))), axis=1)
+    squares = np.sort(np.hstack([np.zeros((len(scores), 1)), scores**2]), axis=1)
     counts = np.maximum(np.isfinite(squares).sum(axis=1) - 1, 1)
     ceilings = 2 * np.log(counts)
     below = np.arange(squares.shape[1])

@@ -1,48 +1,50 @@
 """Shrinkage in a periodised orthonormal wavelet basis, on a grid and on a scattered design."""
 
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
-import pywt
 from scipy import ndimage
 
 from sparse_minimax.arrays import Floats
+from sparse_minimax.estimators.wavelets.filters import filter_bank
 from sparse_minimax.estimators.wavelets.nodes import Nodes
 from sparse_minimax.estimators.wavelets.pyramid import State, denoise
 from sparse_minimax.estimators.wavelets.shrinkage import Shrinkage
 
-MODE = "periodization"
 # The density of the design is an average over about so many points.
 DENSITY_POINTS = 32
 # A correction may overshoot by this factor where points crowd; beyond 2 it would diverge.
 LARGEST_GAIN = 2.0
+# A gap counts for at most so many mean spacings: its variance would wipe out the coarse levels.
+WIDEST_GAP = 16
+# By dimension: neighbours are further apart in the plane, so its pilot is worse.
 CORRECTIONS = {1: 1, 2: 2}
 
 
 def shrink_samples(
-    wavelet: str, samples: Floats, variances: Floats | float, rule: Shrinkage, all_shifts: bool
+    wavelet: str, samples: Floats, variances: Floats | None, rule: Shrinkage, all_shifts: bool
 ) -> Floats:
-    """Transform, shrink and invert samples with the given variances per unit of noise variance.
+    """Transform, shrink and invert the samples, which are overwritten.
 
-    Unequal variances follow the samples through the transform with squared filters.
+    Their variances, per unit of noise variance, are 1 unless given. They follow the samples through
+    the transform with squared filters, a simple form of Kovac and Silverman's method.
     """
-    filters, squared_filters = _filter_banks(wavelet)
-    size = samples.size
+    bank, size = filter_bank(wavelet), samples.size
 
     def split(state: State, level: int) -> tuple[State, Callable[[Floats], Floats]]:
-        coarse, *details = _analyse(state[0], filters)
-        if len(state) == 1:
-            spreads = [variances] * (len(details) + 1)
-        else:
-            spreads = list(_analyse(state[1], squared_filters))
-        for detail, spread in zip(details, spreads[1:], strict=True):
-            detail *= rule.weights(level, detail / np.sqrt(size), spread / size)
-        following = (coarse,) if len(state) == 1 else (coarse, np.asarray(spreads[0]))
-        return following, lambda values: _synthesise([values, *details], filters)
+        coarse, *details = bank.analyse(state[0])
+        spreads = filter_bank(wavelet, squared=True).analyse(state[1]) if len(state) > 1 else []
+        for band, detail in enumerate(details, 1):
+            detail *= rule.weights(level, detail, spreads[band] if spreads else 1 / size)
+        return (coarse, *spreads[:1]), lambda values: bank.synthesise([values, *details])
 
-    state = (samples[None],) if isinstance(variances, float) else (samples[None], variances[None])
-    return denoise(split, state, all_shifts)[0]
+    samples *= size**-0.5
+    state: State = (samples[None],)
+    if variances is not None:
+        state += (variances[None] / size,)
+    fit = denoise(split, state, all_shifts)[0]
+    fit *= size**0.5
+    return fit
 
 
 def shrink_scattered(
@@ -56,7 +58,9 @@ def shrink_scattered(
     """
     positions = nodes.locate(X)
     gridded = _interpolated if X.shape[1] == 1 else _nearest
-    fit = shrink_samples(wavelet, *gridded(positions, y, nodes.cells.side), rule, all_shifts)
+    samples, variances = gridded(positions, y, nodes.cells.side)
+    np.minimum(variances, WIDEST_GAP * max(samples.size / len(y), 1), out=variances)
+    fit = shrink_samples(wavelet, samples, variances, rule, all_shifts)
     mass = nodes.spread(np.ones(len(y)), positions)
     reach = round((DENSITY_POINTS * mass.size / len(y)) ** (1 / mass.ndim) / 2)
     density = ndimage.uniform_filter(mass, 2 * reach + 1, mode="wrap")
@@ -95,24 +99,3 @@ def _nearest(positions: Floats, y: Floats, side: int) -> tuple[Floats, Floats]:
     )
     source = np.ravel_multi_index(tuple(nearest), shape)
     return sums[source] / counts[source], np.bincount(source.ravel())[source] / counts[source]
-
-
-@cache
-def _filter_banks(wavelet: str) -> tuple[pywt.Wavelet, pywt.Wavelet]:
-    filters = pywt.Wavelet(wavelet)
-    return filters, pywt.Wavelet("squared", filter_bank=np.square(filters.filter_bank).tolist())
-
-
-def _analyse(values: Floats, filters: pywt.Wavelet) -> list[Floats]:
-    """The coarse band and then the detail bands, along every axis but the first."""
-    bands = [values]
-    for axis in range(1, values.ndim):
-        bands = [half for band in bands for half in pywt.dwt(band, filters, MODE, axis)]
-    return bands
-
-
-def _synthesise(bands: list[Floats], filters: pywt.Wavelet) -> Floats:
-    for axis in reversed(range(1, bands[0].ndim)):
-        pairs = zip(bands[::2], bands[1::2], strict=True)
-        bands = [pywt.idwt(low, high, filters, MODE, axis) for low, high in pairs]
-    return bands[0]

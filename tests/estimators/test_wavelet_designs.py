@@ -1,0 +1,219 @@
+"""The wavelet estimators on scattered, uneven and tied designs."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import pywt
+
+from sparse_minimax.estimators import WaveletProjection, WaveletThreshold
+from sparse_minimax.estimators.wavelets.haar_line import haar_line
+from sparse_minimax.estimators.wavelets.shrinkage import Threshold
+from sparse_minimax.functions.periodic import scaling_series
+
+NOISE = 0.25
+
+
+def haar_matrix(x, levels):
+    """The constant and the L2-normalised Haar functions at x, level by level."""
+    columns = [np.ones(len(x))]
+    for j in range(levels):
+        cell, half = np.divmod(np.floor(x * 2 ** (j + 1)), 2)
+        columns += [2 ** (j / 2) * (cell == k) * (1 - 2 * half) for k in range(2**j)]
+    return np.column_stack(columns)
+
+
+def symlet_target(level, coefficients):
+    levels = [coefficients if j == level else np.zeros(2**j) for j in range(14)]
+    samples = pywt.waverec([np.zeros(1), *levels], "sym6", "periodization") * 2**7
+    return scaling_series("sym6", samples, 0)
+
+
+def risk_in_coefficients(model, target, n, replicates):
+    """The risk in units of sigma^2/n, the cost of estimating one coefficient."""
+    rng, total = np.random.default_rng(n), 0.0
+    for _ in range(replicates):
+        X = rng.random((n, 1))
+        model.fit(X, target(X) + rng.normal(0, NOISE, n))
+        total += model.function_.squared_distance(target)
+    return total / replicates * n / NOISE**2
+
+
+@pytest.mark.parametrize("n", [2, 3, 7, 151])
+@pytest.mark.parametrize("d", [1, 2])
+def test_haar_projection_averages_over_the_dyadic_cells_of_the_unit_cube(n, d):
+    rng = np.random.default_rng(n)
+    for _ in range(20):
+        X, y = rng.random((n, d)), rng.normal(size=n)
+        cell = np.floor(8 * X) @ [1, 8][:d]
+        means = [y[cell == c].mean() for c in cell]
+        np.testing.assert_allclose(WaveletProjection(level=3).fit(X, y).predict(X), means)
+
+
+@pytest.mark.parametrize("n", [5, 40, 300])
+def test_haar_wiener_fit_is_the_posterior_mean(n):
+    rng = np.random.default_rng(n)
+    x, y, queries = rng.random(n), rng.normal(size=n), rng.random(200)
+    variances = 0.3 ** np.arange(6)
+    basis = haar_matrix(x, 6)
+    ridges = np.r_[0, np.repeat(NOISE**2 / variances, 2 ** np.arange(6))]
+    coefficients = np.linalg.solve(basis.T @ basis + np.diag(ridges), basis.T @ y)
+    model = WaveletProjection(variances=variances, noise=NOISE).fit(x[:, None], y)
+    expected = haar_matrix(queries, 6) @ coefficients
+    np.testing.assert_allclose(model.predict(queries[:, None]), expected, atol=1e-9)
+
+
+def test_hard_haar_fit_is_least_squares_in_the_functions_it_keeps():
+    rng = np.random.default_rng(0)
+    x, centres = rng.random(256), (np.arange(256) + 0.5) / 256
+    y = np.sin(9 * x) + 2 * (x > 0.37) + rng.normal(0, NOISE, 256)
+    model = WaveletThreshold(noise=NOISE).fit(x[:, None], y)
+    kept = np.abs(model.predict(centres[:, None]) @ haar_matrix(centres, 8)) > 1e-9
+    assert 10 < kept.sum() < 40
+    basis = haar_matrix(x, 8)[:, kept]
+    np.testing.assert_allclose(model.predict(x[:, None]), basis @ np.linalg.lstsq(basis, y)[0])
+
+
+@pytest.mark.parametrize(("multiple", "soft"), [(2.0, False), (1.5, True), (None, True)])
+def test_invariant_haar_averages_the_fits_of_all_shifts(multiple, soft):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(1.0, 64).astype(float)
+    sums = counts * np.sin(np.arange(64) / 5) + NOISE * np.sqrt(counts) * rng.normal(size=64)
+    rule = Threshold(NOISE, multiple, soft, coarse_level=1)
+    fits = [
+        np.roll(haar_line(np.roll(sums, k), np.roll(counts, k), rule, False), -k) for k in range(64)
+    ]
+    np.testing.assert_allclose(haar_line(sums, counts, rule, True), np.mean(fits, axis=0))
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_function_constant_on_dyadic_cells_has_no_design_noise(d):
+    rng = np.random.default_rng(d)
+    X, queries = rng.random((2, 1000, d))
+    # The details of +-50 average to 0 over each cell, but not over its points.
+    signs = [np.prod(1 - 2 * (np.floor(8 * points) % 2), axis=1) for points in (X, queries)]
+    model = WaveletThreshold(noise=NOISE).fit(X, 50 * signs[0])
+    np.testing.assert_allclose(model.predict(queries), 50 * signs[1])
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_haar_details_of_pure_noise_are_normalised(d):
+    """The share of designs on which a lone detail passes 1.5 is 2 P(Z > 1.5) = 0.134."""
+    rng, passes = np.random.default_rng(0), []
+    model = WaveletThreshold(threshold=1.5, noise=1.0, domain=(0, 1))
+    for _ in range(1500):
+        X = np.full((4, d), 0.1)
+        X[: rng.integers(1, 4), 0] = 0.9
+        passes.append(np.ptp(model.fit(X, rng.normal(size=4)).values_) > 1e-9)
+    assert np.mean(passes) == pytest.approx(0.134, abs=0.03)
+
+
+@pytest.mark.parametrize("n", [2**8, 2**12])
+def test_smooth_projection_of_a_steep_target_has_the_sequence_model_risk(n):
+    risk = risk_in_coefficients(
+        WaveletProjection("sym6", 4), symlet_target(0, np.array([8.0])), n, 40
+    )
+    assert risk == pytest.approx(16, rel=0.2)
+
+
+@pytest.mark.parametrize(("n", "level"), [(2**8, 0), (2**8, 3), (2**12, 1), (2**12, 5)])
+def test_thresholding_a_single_smooth_wavelet_costs_a_few_coefficients(n, level):
+    """The sequence model gives 2, and about 3 more for false alarms."""
+    target = symlet_target(level, 8 * 2 ** (-1.5 * level) * np.eye(2**level)[2**level // 3])
+    assert risk_in_coefficients(WaveletThreshold("sym6", noise=NOISE), target, n, 30) < 6
+
+
+def test_haar_thresholding_of_a_turned_edge_has_exponent_near_one_half():
+    rng = np.random.default_rng(0)
+    queries, sizes, risks = rng.random((30_000, 2)), [2**8, 2**12, 2**16], []
+    for n in sizes:
+        losses = []
+        for X in rng.random((4, n, 2)):
+            y = (X @ [0.8, 0.6] > 0.67) + rng.normal(0, NOISE, n)
+            fit = WaveletThreshold(noise=NOISE).fit(X, y).predict(queries)
+            losses.append(np.mean((fit - (queries @ [0.8, 0.6] > 0.67)) ** 2))
+        risks.append(np.mean(losses))
+    assert -np.polyfit(np.log(sizes), np.log(risks), 1)[0] == pytest.approx(0.5, abs=0.1)
+
+
+DESIGNS = {
+    "uniform": lambda rng: rng.random(1500),
+    "sub-range": lambda rng: 0.4 + 0.01 * rng.random(1500),
+    "large offset": lambda rng: 1e9 + 1e3 * rng.random(1500),
+    "grid of 1025": lambda rng: np.linspace(0, 1, 1025),
+    "repeated grid": lambda rng: np.repeat(np.arange(50.0), 30),
+    "rounded": lambda rng: rng.random(1500).round(2),
+    "gap": lambda rng: (rng.random(1500) + 1.5 * rng.integers(2, size=1500)) / 2.5,
+    "skewed": lambda rng: rng.lognormal(0, 1.5, 1500),
+    "outlier": lambda rng: np.r_[rng.random(1499), 1e6],
+}
+MODELS = [
+    WaveletThreshold(),
+    WaveletThreshold(rule="hard", threshold="sure"),
+    WaveletThreshold(translation_invariant=True),
+    WaveletThreshold("sym6"),
+    WaveletThreshold("db4", threshold="sure", translation_invariant=True),
+    WaveletProjection("coif2"),
+]
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_every_design_is_denoised_and_the_function_equals_predict(design, model):
+    rng = np.random.default_rng(0)
+    x = DESIGNS[design](rng)
+    low, high = np.quantile(x, [0.02, 0.98])
+    truth = np.sin(np.pi * np.clip((x - low) / (high - low), 0, 1))
+    model.fit(x[:, None], truth + rng.normal(0, NOISE, len(x)))
+    assert np.sqrt(np.mean((model.predict(x[:, None]) - truth) ** 2)) < 0.4 * NOISE
+    queries = low + (high - low) * rng.uniform(-1, 2, (3000, 1))
+    np.testing.assert_allclose(model.function_(queries), model.predict(queries), atol=1e-6)
+
+
+@pytest.mark.parametrize("wavelet", ["haar", "sym6"])
+@pytest.mark.parametrize("arguments", [{}, {"level": 9}, {"variances": [1, 0, 0.1], "noise": 1}])
+@pytest.mark.parametrize("d", [1, 2])
+def test_projection_is_linear_in_y(wavelet, arguments, d):
+    rng = np.random.default_rng(0)
+    X, queries = rng.random((2, 60, d))
+    model, y = WaveletProjection(wavelet, **arguments), rng.normal(size=60)
+    smoother = np.column_stack([model.fit(X, unit).predict(queries) for unit in np.eye(60)])
+    np.testing.assert_allclose(model.fit(X, y).predict(queries), smoother @ y, atol=1e-10)
+
+
+def test_an_explicit_domain_sets_the_cells():
+    X, y = np.array([[1.0], [2.0], [3.0], [6.0]]), np.array([1.0, 2.0, 6.0, 8.0])
+    model = WaveletProjection(level=2, domain=(0, 10)).fit(X, y)
+    np.testing.assert_allclose(model.predict([[2.4], [2.6], [5.1], [9.0]]), [1.5, 6, 8, 8])
+    with pytest.raises(ValueError, match="outside domain"):
+        model.fit(X + 5, y)
+
+
+def test_cycle_spinning_a_smooth_wavelet_takes_linear_memory():
+    n = 2**18
+    X, y = np.arange(n)[:, None] / n, np.random.default_rng(0).normal(size=n)
+    model = WaveletThreshold("sym8", translation_invariant=True).fit(X[:8], y[:8])
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 16 * y.nbytes  # the undecimated transform alone has 19 rows
+
+
+@pytest.mark.parametrize(
+    ("model", "word"),
+    [
+        (WaveletThreshold("bior2.2"), "wavelet"),
+        (WaveletThreshold("dmey"), "wavelet"),
+        (WaveletThreshold(rule="firm"), "rule"),
+        (WaveletThreshold(threshold=-1), "threshold"),
+        (WaveletThreshold(domain=(1, 0)), "domain"),
+        (WaveletThreshold(domain=["a", "b"]), "domain"),
+        (WaveletProjection(variances=[1.0]), "needs noise"),
+        (WaveletProjection(variances=[1.0], noise=1.0, level=2), "not both"),
+        (WaveletProjection(variances=[-1.0], noise=1.0), "variances"),
+    ],
+)
+def test_wrong_arguments_are_named_without_data(model, word):
+    with pytest.raises(ValueError, match=word):
+        model.check_arguments()
