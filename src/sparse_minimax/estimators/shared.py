@@ -77,4 +77,6 @@ class SharedReLUNet(TrainedNetwork):
         else:
             noise = self.noise / sample.spreads[-1]
         variance = float(np.clip(noise, _LEAST_NOISE, 1e6)) ** 2
+        # A fit closer than neighbouring values are to each other would go astray between them.
+        variance = max(variance, float(np.square(np.diff(sample.y)).mean()) / 2 - variance)
         return fit_line(Points(sample.X[:, 0], sample.y, variance), self.copies, self.width)

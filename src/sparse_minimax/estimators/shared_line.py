@@ -21,8 +21,9 @@ _GUESS_PIECES = 20
 _SCALE_RANGE = 2.0
 _TAIL_ENERGY = 0.005
 _MARGIN = 0.15
-_COPY = 2.5
-_KNOT = 0.8
+# Penalties, in units of log n noise variances.
+_PER_COPY = 2.5
+_PER_KNOT = 1.4
 
 
 def fit_line(sample: Points, copies: int, width: int) -> Copies:
@@ -31,11 +32,13 @@ def fit_line(sample: Points, copies: int, width: int) -> Copies:
     models = list(search.guesses(min(_GUESS_PIECES + 1, width)))
     for survivors in _SURVIVORS:
         models = sorted(map(search.realigned, models), key=search.cost)[:survivors]
-    model = refine(_reframed(models[0], width), search.points, 5, free_knots=False)
-    model = search.reseeded(model)
-    model = search.thinned(refine(_reframed(model, width), search.points, 5, free_knots=False))
-    model = search.reseeded(model)
-    return refine(model, sample.binned(_FINAL_POINTS), 20)
+    finalists = [search.reseeded(search.reframed(model, width, 5)) for model in models]
+    finalists = [search.finished(search.reframed(model, width, 5)) for model in finalists]
+    # Where nothing repeats, one copy that spans the sample, a free-knot spline, does better.
+    spline = refine(search.spanning(width), search.points, 15)
+    if all(spline.misfit(search.points) < search.cost(model) for model in finalists):
+        finalists.append(search.finished(spline))
+    return refine(min(finalists, key=search.cost), sample.binned(_FINAL_POINTS), 20)
 
 
 class _Search:
@@ -43,24 +46,21 @@ class _Search:
 
     def __init__(self, points: Points, copies: int, log_n: float) -> None:
         self.points, self.copies = points, copies
-        self.per_copy, self.per_knot = _COPY * log_n, _KNOT * log_n
+        self.per_copy, self.per_knot = _PER_COPY * log_n, _PER_KNOT * log_n
 
     def cost(self, model: Copies) -> float:
         penalty = self.per_copy * len(model.weights) + self.per_knot * len(model.knots)
         return model.misfit(self.points) + penalty
 
+    def spanning(self, knot_count: int) -> Copies:
+        x = self.points.x
+        margin = (x[-1] - x[0]) / (knot_count - 3)
+        return self._traced(x[0] - margin, x[-1] + margin, knot_count)
+
     def guesses(self, knot_count: int) -> Iterator[Copies]:
-        """Single copies: the whole sample, and the strongest stretches of a few lengths."""
+        """Single copies that trace the strongest stretches of the data, of two lengths."""
         x, y, _ = self.points
-        knots, level, n = np.linspace(-1, 1, knot_count), float(np.median(y)), len(x)
-
-        def traced(left: float, right: float) -> Copies:
-            slopes, centres = np.array([2 / (right - left)]), np.array([(left + right) / 2])
-            heights = np.pad(np.interp(centres + knots[1:-1] / slopes, x, y - level), 1)
-            return Copies(np.ones(1), slopes, centres, knots, heights, level)
-
-        margin = (x[-1] - x[0]) / (knot_count - 2)
-        yield traced(x[0] - margin, x[-1] + margin)
+        level, n = np.median(y), len(x)
         for share in (0.5, 1.0):
             length = max(int(share * n / self.copies), 4)
             if length >= n:
@@ -69,14 +69,25 @@ class _Search:
             for _ in range(_GUESSES_PER_LENGTH):
                 start = int(energy.argmax())
                 if energy[start] > 0 and x[start + length] - x[start] > 1e-9:
-                    yield traced(x[start], x[start + length])
+                    yield self._traced(x[start], x[start + length], knot_count)
                 energy[max(start - length, 0) : start + length] = 0.0
 
     def realigned(self, model: Copies) -> Copies:
         """Place all copies afresh, then fit the bump to them on a frame that can move and grow."""
         placed = self._windows(model, 32).pursue(model.only(slice(0)), self.copies, self.per_copy)
-        placed = refine(_reframed(placed, len(model.knots)), self.points, 4, free_knots=False)
-        return min(placed, model, key=self.cost)
+        return min(self.reframed(placed, len(model.knots), 4), model, key=self.cost)
+
+    def reframed(self, model: Copies, knot_count: int, iterations: int) -> Copies:
+        """Refit with evenly spaced knots, over the span of the bump's energy and a margin."""
+        u = np.linspace(model.knots[0], model.knots[-1], 256)
+        energy = np.cumsum(np.square(np.interp(u, model.knots, model.heights)) + 1e-30)
+        low, high = np.interp([_TAIL_ENERGY, 1 - _TAIL_ENERGY], energy / energy[-1], u)
+        margin = _MARGIN * (high - low)
+        model = model.on_knots(np.linspace(low - margin, high + margin, knot_count))
+        return refine(model, self.points, iterations, free_knots=False)
+
+    def finished(self, model: Copies) -> Copies:
+        return self.reseeded(self.thinned(model))
 
     def reseeded(self, model: Copies) -> Copies:
         """Take out each copy in turn, and let the pursuit put it back, elsewhere or not at all."""
@@ -92,18 +103,23 @@ class _Search:
 
     def thinned(self, model: Copies) -> Copies:
         """Remove the bump's knots while they do not earn their penalty, and move the others."""
-        while len(model.knots) > 3:
-            costs = costs_of_knots(model, self.points)
-            trials = (
-                refine(model.on_knots(np.delete(model.knots, knot)), self.points, 4)
-                for knot in np.argsort(costs)[:3]
-            )
-            cost = self.cost(model)
-            better = next((trial for trial in trials if self.cost(trial) < cost), None)
-            if better is None:
-                break
-            model = better
-        return model
+        best = model
+        while len(model.knots) > 3 and self.cost(model) < self.cost(best) + 3 * self.per_knot:
+            trials, cost = [], self.cost(model)
+            for knot in np.argsort(costs_of_knots(model, self.points))[:3]:
+                trials.append(refine(model.on_knots(np.delete(model.knots, knot)), self.points, 4))
+                if self.cost(trials[-1]) < cost:
+                    break
+            model = min(trials, key=self.cost)
+            best = min(best, model, key=self.cost)
+        return best
+
+    def _traced(self, left: float, right: float, knot_count: int) -> Copies:
+        x, y, _ = self.points
+        knots, level = np.linspace(-1, 1, knot_count), float(np.median(y))
+        slopes, centres = np.array([2 / (right - left)]), np.array([(left + right) / 2])
+        heights = np.pad(np.interp(centres + knots[1:-1] / slopes, x, y - level), 1)
+        return Copies(np.ones(1), slopes, centres, knots, heights, level)
 
     def _windows(self, model: Copies, fineness: int) -> Windows:
         x = self.points.x
@@ -111,12 +127,3 @@ class _Search:
         inside = np.abs(x - model.centres[:, None]) < widths[:, None] / 2
         length = np.median(inside.sum(axis=1)) if len(widths) else len(x) / self.copies
         return Windows(self.points, length / _SCALE_RANGE, length * _SCALE_RANGE, fineness)
-
-
-def _reframed(model: Copies, knot_count: int) -> Copies:
-    """The bump on evenly spaced knots, over the span that holds its energy and a margin."""
-    u = np.linspace(model.knots[0], model.knots[-1], 256)
-    energy = np.cumsum(np.square(np.interp(u, model.knots, model.heights)) + 1e-30)
-    low, high = np.interp([_TAIL_ENERGY, 1 - _TAIL_ENERGY], energy / energy[-1], u)
-    margin = _MARGIN * (high - low)
-    return model.on_knots(np.linspace(low - margin, high + margin, knot_count))

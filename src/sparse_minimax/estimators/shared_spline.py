@@ -11,8 +11,8 @@ from sparse_minimax.arrays import Floats, Ints
 from sparse_minimax.networks.network import ReLUNetwork
 from sparse_minimax.networks.sharing import SharedNetwork
 
-_PRIOR_VARIANCE = 4.0
-_LEAST_GAP = 1e-3
+_PRIOR_VARIANCE = 1.5
+_LEAST_GAP = 2e-3
 _MOST_REJECTIONS = 6
 _SETTLED = 0.1
 
