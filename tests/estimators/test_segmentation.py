@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from sparse_minimax.estimators.segmentation import few_jumps, many_jumps, pruning
+from sparse_minimax.estimators.segmentation.scan import interval_gain_bounds
 from sparse_minimax.estimators.segmentation.search import search
 from sparse_minimax.estimators.segmentation.series import Series
 
@@ -113,7 +114,8 @@ def test_both_limited_solvers_match_the_cubic_recursion(signal):
 @pytest.mark.parametrize("signal", SIGNALS)
 def test_block_summaries_hold_the_hull_and_bound_every_interval(signal):
     for y, weights, _, _ in draws(signal, 100, 6):
-        is_corner, (mean,), (bound,) = pruning.summarise_blocks(y, weights, 100)
+        is_corner, mean = pruning.block_corners(y, weights, 100), np.median(y)
+        (bound,) = interval_gain_bounds(y, weights, 100, np.array([mean]))
         spans, sums = (np.append(0, np.cumsum(v)) for v in (weights, weights * (y - mean)))
         gains = (sums - sums[:, None]) ** 2 / np.maximum(np.abs(spans - spans[:, None]), 1)
         assert gains.max() * (1 - 1e-12) <= bound

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils._param_validation import validate_parameter_constraints
 from sklearn.utils.validation import validate_data
 
 from sparse_minimax.arrays import Floats
@@ -50,7 +51,8 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
 
     def check_arguments(self) -> None:
         """Raise a ValueError that names the argument, if the constructor got a wrong one."""
-        self._validate_params()
+        # As _validate_params does, without its slow look at the constructor's signature.
+        validate_parameter_constraints(self._parameter_constraints, vars(self), type(self).__name__)
 
     def _checked(self, X: Any, y: Any) -> tuple[Floats, Floats]:
         self.check_arguments()

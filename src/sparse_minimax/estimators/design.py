@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from sparse_minimax.arrays import Floats, Ints
 
@@ -22,33 +23,20 @@ def sort_rows(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The rows in order of x, ties as they came; the same arrays if they are in order already."""
     if (x[1:] >= x[:-1]).all():
         return x, y
-    order = _rough_order(x)
-    x, y = x.take(order), y.take(order)
-    if (x[1:] >= x[:-1]).all():
-        return x, y
-    order = np.argsort(x, kind="stable")  # nearly linear on nearly sorted rows
-    return x.take(order), y.take(order)
-
-
-def _rough_order(x: Floats) -> Ints:
-    """The stable order of x rounded to a fine grid.
-
-    Sorting integers that hold the rounded x above the row number is several times faster than
-    an argsort.
-    """
-    row_bits = len(x).bit_length()
     least = float(x.min())
-    span = float(x.max()) - least
-    if not 1e-280 < span < math.inf:
-        return np.arange(len(x))
-    scaled = x - least
-    scaled *= 2.0**62 / span
-    keys = scaled.astype(np.int64)
-    keys &= -1 << row_bits
-    keys |= np.arange(len(x))
-    keys.sort()
-    keys &= (1 << row_bits) - 1
-    return keys
+    span, row_mask = float(x.max()) - least, 2 ** len(x).bit_length() - 1
+    if 1e-280 < span < math.inf:
+        # Sorting integers that hold x, rounded, above the row number is faster than an argsort.
+        x, y, keys = np.require(x, float, "CW"), np.require(y, float, "CW"), np.empty(len(x), int)
+        _pack(x, least, 2.0**62 / span, row_mask, keys)
+        keys.sort()
+        responses = np.empty(len(x))
+        _unpack(keys, row_mask, x, y, keys.view(float), responses)
+        x, y = keys.view(float), responses
+        if (x[1:] >= x[:-1]).all():
+            return x, y
+    order = np.argsort(x, kind="stable")  # nearly linear on nearly sorted rows
+    return x[order], y[order]
 
 
 def merge_ties(x: Floats, y: Floats) -> Line:
@@ -61,3 +49,16 @@ def merge_ties(x: Floats, y: Floats) -> Line:
     # Summed about each group's first value, so that equal values have exactly that mean.
     shifts = np.add.reduceat(y - np.repeat(y[firsts], counts), firsts) / counts
     return Line(x[firsts], y[firsts] + shifts, counts.astype(float))
+
+
+@njit(cache=True)
+def _pack(x: Floats, least: float, scale: float, row_mask: int, keys: Ints) -> None:
+    for row in range(len(x)):
+        keys[row] = int((x[row] - least) * scale) & ~row_mask | row
+
+
+@njit(cache=True)
+def _unpack(keys: Ints, row_mask: int, x: Floats, y: Floats, x_out: Floats, y_out: Floats) -> None:
+    for i in range(len(keys)):
+        row = np.uint64(keys[i] & row_mask)
+        x_out[i], y_out[i] = x[row], y[row]

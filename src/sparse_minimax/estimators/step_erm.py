@@ -13,6 +13,7 @@ from sparse_minimax.estimators.design import merge_ties, sort_rows
 from sparse_minimax.estimators.noise import estimate_noise
 from sparse_minimax.estimators.segmentation.few_jumps import with_few_jumps
 from sparse_minimax.estimators.segmentation.many_jumps import with_many_jumps
+from sparse_minimax.estimators.segmentation.ramps import evaluate_ramps
 from sparse_minimax.estimators.segmentation.series import Series
 from sparse_minimax.functions.piecewise import PiecewiseLinear
 from sparse_minimax.networks.network import ReLUNetwork
@@ -74,8 +75,19 @@ class StepNetERM(Regressor):
             raise ValueError("StepNetERM takes 'jumps' or 'penalty', not both")
 
     @property
+    def ramps_(self) -> Floats:
+        lefts, rights = self._ramp_ends
+        return np.column_stack([lefts[:-1], rights])
+
+    @property
+    def function_(self) -> PiecewiseLinear:
+        if len(self.ramps_) == 0:
+            return PiecewiseLinear.steps([], self.levels_)
+        return PiecewiseLinear.through(self.ramps_.ravel(), self.levels_.repeat(2)[1:-1])
+
+    @property
     def network_(self) -> ReLUNetwork:
-        return step_network(self.ramps_[:, 0], self.ramps_[:, 1], self.levels_, self._clip)
+        return step_network(self.ramps_, self.levels_, self._clip)
 
     def _fit(self, X: Floats, y: Floats) -> None:
         x, y = sort_rows(X[:, 0], y)
@@ -92,12 +104,11 @@ class StepNetERM(Regressor):
         levels = series.levels(edges)
         real = np.flatnonzero(levels[1:] != levels[:-1])
         self.levels_: Floats = np.concatenate([levels[:1], levels[real + 1]])
-        self.ramps_: Floats = line.x[edges[real + 1, None] + (-1, 0)]
-        knots = np.concatenate([line.x[:1], self.ramps_.ravel(), line.x[-1:]])
-        self.function_ = PiecewiseLinear.through(knots, self.levels_.repeat(2))
+        positions = edges[real + 1]
+        self._ramp_ends = np.append(line.x[positions - 1], np.inf), line.x[positions]
 
     def _predict(self, X: Floats) -> Floats:
-        return self.function_(X)
+        return evaluate_ramps(*self._ramp_ends, self.levels_, X.reshape(-1))
 
     def _penalty(self, x: Floats, y: Floats) -> float:
         if self.penalty is not None:

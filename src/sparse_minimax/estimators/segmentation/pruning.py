@@ -16,7 +16,8 @@ from sparse_minimax.arrays import Floats, Ints
 _EDGE, _WEIGHT, _MEAN, _COST, _START = range(5)
 _MOST_PIECES = 1024
 _MOST_PIECES_PER_ITEM = 100
-_SHORTEST_BLOCK, _LONGEST_BLOCK = 12, 1024
+_SHORTEST_BLOCK, _LONGEST_BLOCK = 3, 256
+_PREFIX_SHARE = 0.35
 
 
 @njit(cache=True, error_model="numpy")
@@ -35,64 +36,56 @@ def sweep(
 
     RSS(a, t) is that of items a..t-1 about their best level in [low, high]. `before` may be
     short, or be `costs` itself. In that case `screen` skips the positions that no optimal
-    partition needs, and then only `starts` is meaningful. Returns False, unfinished, if pruning
+    partition needs, and sets only `starts`. Returns False, unfinished, if pruning
     fails, as it does on a smooth trend without noise.
     """
     n = len(y)
     room = 2 * min(_MOST_PIECES, 2 * n) + 1
     pieces = np.empty((2 * room, 5))
     sums, spans, stops, stack = _workspace(min(n, _LONGEST_BLOCK))
-    old, count, work = 0, 0, 0
-    t, size, level = 0, _SHORTEST_BLOCK, 0.0
+    old, count, work, t, least, level = 0, 0, 0, 0, 0.0, 0.0
     while t < n:
-        first, centre, quiet = t, level, 0
-        if screen and t > 0:
-            quiet, size = _quiet_block(y, weights, t, size, centre, penalty, sums, spans)
-        steps = _corners(sums, spans, quiet, stops, stack) if quiet else min(n - t, _SHORTEST_BLOCK)
-        for step in range(steps):
-            ceiling = before[t] + (penalty if t else 0.0) if t < len(before) else np.inf
-            if quiet:
+        first, centre = t, level
+        quiet = _quiet_length(y, weights, t, centre, penalty, sums, spans) if screen and t else 0
+        skipping = quiet >= _SHORTEST_BLOCK
+        for step in range(_corners(sums, spans, quiet, stops, stack) if skipping else 1):
+            ceiling = least if screen else before[t] if t < len(before) else np.inf
+            ceiling += penalty if t else 0.0
+            if skipping:
                 left, right = t - first, stops[step]
                 stop, weight = first + right, spans[right] - spans[left]
                 mean = centre + (sums[right] - sums[left]) / weight
             else:
                 stop, weight, mean = t + 1, weights[t], y[t]
-            count, costs[stop], starts[stop], level = _advance(
+            count, least, starts[stop], level = _advance(
                 pieces, old, count, room - old, low, high, ceiling, t, weight, mean
             )
+            if not screen:
+                costs[stop] = least
             old, t, work = room - old, stop, work + count
             if 2 * count >= room or work > _MOST_PIECES_PER_ITEM * (t + _MOST_PIECES):
                 return False
     return True
 
 
-@njit(cache=True, error_model="numpy")
-def summarise_blocks(
-    y: Floats, weights: Floats, size: int
-) -> tuple[NDArray[np.bool_], Floats, Floats]:
-    """Which positions are corners of blocks of `size` items; each block's mean and `_scan_bound`."""
-    blocks = (len(y) + size - 1) // size
+@njit(cache=True)
+def block_corners(y: Floats, weights: Floats, size: int) -> NDArray[np.bool_]:
+    """Whether each position is a corner of the hull of a block of `size` items."""
     is_corner = np.zeros(len(y) + 1, np.bool_)
-    means, bounds = np.empty(blocks), np.empty(blocks)
     sums, spans, stops, stack = _workspace(size)
     is_corner[0] = True
-    for block in range(blocks):
-        first = block * size
-        length, total, span, squares = min(size, len(y) - first), 0.0, 0.0, 0.0
+    for first in range(0, len(y), size):
+        length, total, span = min(size, len(y) - first), 0.0, 0.0
+        block, block_weights, centre = y[first:], weights[first:], 0.0
         for i in range(length):
-            weight, shifted = weights[first + i], y[first + i] - y[first]
-            total, span = total + weight * shifted, span + weight
-            squares += weight * shifted * shifted
+            centre += block[i] - block[0]
+        centre = block[0] + centre / length
+        for i in range(length):
+            total, span = total + block_weights[i] * (block[i] - centre), span + block_weights[i]
             sums[i + 1], spans[i + 1] = total, span
-        shift = total / span
-        for i in range(length + 1):
-            sums[i] -= shift * spans[i]
-        means[block] = y[first] + shift
-        spread = np.sqrt(max(squares - total * shift, 0.0) / length)
-        bounds[block] = _scan_bound(sums, spans, length, 4 * spread) if spread > 0 else 0.0
         for step in range(_corners(sums, spans, length, stops, stack)):
             is_corner[first + stops[step]] = True
-    return is_corner, means, bounds
+    return is_corner
 
 
 @njit(cache=True)
@@ -101,7 +94,7 @@ def _workspace(size: int) -> tuple[Floats, Floats, Ints, Ints]:
     return np.zeros(size + 1), np.zeros(size + 1), indices[: size + 1], indices[size + 1 :]
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@njit(cache=True, error_model="numpy")
 def _advance(
     pieces: Floats,
     old: int,
@@ -163,75 +156,46 @@ def _append(
     return row + np.uint64(1)
 
 
-@njit(cache=True, error_model="numpy")
-def _quiet_block(
+@njit(cache=True)
+def _quiet_length(
     y: Floats,
     weights: Floats,
     first: int,
-    size: int,
     level: float,
     penalty: float,
     sums: Floats,
     spans: Floats,
-) -> tuple[int, int]:
-    """The length of a block from `first` that needs at most one jump (or 0), and the next to try.
+) -> int:
+    """The length of a block from `first` that needs at most one jump. Fills `sums` and `spans`.
 
     `level` ends the best partition of the items before. Against keeping it, a first jump in the
-    block gains at most `lead`, and a second at most the scan bound. If together they do not pay
-    one penalty, keeping `level` up to the second jump is as good. Fills `sums` and `spans`.
+    block gains at most the largest sum^2 / span of a prefix, and a second that of an interval.
+    While the two together do not pay one penalty, keeping `level` up to the second is as good.
+    An interval passes if |sum| lies under four chords of sqrt(span), which join the spans 1, 4,
+    16, 64 and 256; each chord is a maximum-subarray scan.
     """
-    length, total, span, lead = 0, 0.0, 0.0, 0.0
-    for i in range(np.uint64(first), np.uint64(min(first + size, len(y)))):
-        total, span = total + weights[i] * (y[i] - level), span + weights[i]
-        if total * total > lead * span:
-            if total * total > 0.5 * penalty * span:
-                break
-            lead = total * total / span
-        length += 1
-        sums[np.uint64(length)], spans[np.uint64(length)] = total, span
-    while 2 * length >= _SHORTEST_BLOCK:
-        if lead + _scan_bound(sums, spans, length, np.sqrt(penalty - lead)) <= penalty:
-            return length, min(length + length // 2 + _SHORTEST_BLOCK, _LONGEST_BLOCK)
-        length //= 2
-    return 0, 2 * _SHORTEST_BLOCK
+    unit = np.sqrt((1 - _PREFIX_SHARE) * penalty) / 3
+    length, total, span = np.uint64(0), 0.0, 0.0
+    a = b = c = d = (0.0, 0.0)
+    for i in range(np.uint64(first), np.uint64(len(y))):
+        value, toll = weights[i] * (y[i] - level), weights[i] * unit
+        total, span = total + value, span + weights[i]
+        a, b = _scan(a, value, toll), _scan(b, value, toll / 2)
+        c, d = _scan(c, value, toll / 4), _scan(d, value, toll / 8)
+        short, long = max(max(a), max(b) / 2), max(max(c) / 4, max(d) / 8)
+        if max(short, long) > 2 * unit:
+            break
+        if total * total > _PREFIX_SHARE * penalty * span or span > _LONGEST_BLOCK:
+            break
+        length += np.uint64(1)
+        sums[length], spans[length] = total, span
+    return int(np.int64(length))
 
 
-@njit(cache=True, error_model="numpy")
-def _scan_bound(sums: Floats, spans: Floats, length: int, scale: float) -> float:
-    """An upper bound on sum^2 / span over all intervals of a block; tightest near scale^2.
-
-    Four maximum-subarray scans give four lines that bound |sum| as a function of span.
-    """
-    ratio = 1 / np.sqrt(np.sqrt(np.sqrt(np.sqrt(spans[length]))))
-    slope = scale * ratio / 2
-    slopes = (slope, slope * ratio**2, slope * ratio**4, slope * ratio**6)
-    a = b = c = d = (0.0, 0.0, 0.0)
-    for i in range(length):
-        value, weight = sums[i + 1] - sums[i], spans[i + 1] - spans[i]
-        a, b = _scan(a, value, slopes[0] * weight), _scan(b, value, slopes[1] * weight)
-        c, d = _scan(c, value, slopes[2] * weight), _scan(d, value, slopes[3] * weight)
-    heights = (a[2], b[2], c[2], d[2])
-    bound, left = 0.0, 1.0
-    for j in range(4):
-        right = spans[length]
-        if j < 3:
-            right = min(right, (heights[j + 1] - heights[j]) / (slopes[j] - slopes[j + 1]))
-        if right >= left:
-            for span in (left, right):  # line^2 / span is convex, so it peaks at an end
-                bound = max(bound, (heights[j] + slopes[j] * span) ** 2 / span)
-            left = right
-    return bound
-
-
-@njit(cache=True, fastmath={"nnan", "nsz"})
-def _scan(
-    state: tuple[float, float, float], value: float, toll: float
-) -> tuple[float, float, float]:
-    """Advance the largest rise and fall, net of tolls, that end here, and the largest so far."""
-    rise, fall = state[0] + (value - toll), state[1] - (value + toll)
-    rise, fall = rise if rise > 0 else 0.0, fall if fall > 0 else 0.0
-    larger = rise if rise > fall else fall
-    return rise, fall, larger if larger > state[2] else state[2]
+@njit(cache=True)
+def _scan(state: tuple[float, float], value: float, toll: float) -> tuple[float, float]:
+    """Advance the largest rise and the largest fall, net of tolls, that end at this item."""
+    return max(state[0] + (value - toll), 0.0), max(state[1] - (value + toll), 0.0)
 
 
 @njit(cache=True)

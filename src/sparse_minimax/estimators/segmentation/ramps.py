@@ -1,0 +1,46 @@
+"""Values of a step function whose jumps are ramps, at points in any order."""
+
+import numpy as np
+from numba import njit
+
+from sparse_minimax.arrays import Floats
+
+_CELLS_PER_RAMP = 16
+
+
+@njit(cache=True, error_model="numpy")
+def evaluate_ramps(lefts: Floats, rights: Floats, levels: Floats, points: Floats) -> Floats:
+    """The function that is linear from levels[i] at lefts[i] to levels[i + 1] at rights[i].
+
+    `lefts` has one more entry, infinity. A grid over the ramps narrows the binary search, usually to nothing.
+    """
+    values, count = np.empty(len(points)), len(rights)
+    cells = _CELLS_PER_RAMP * (count + 16) if len(points) > 2 * _CELLS_PER_RAMP * count > 0 else 1
+    origin = rights[0] if count else 0.0
+    density = max(cells - 3, 0) / max(rights[-1] - origin, 1e-300) if count else 0.0
+    ended = np.zeros(cells + 1, np.uint32)  # how many ramps end in earlier cells
+    for ramp in range(count):
+        ended[_cell(rights[ramp], origin, density, cells) + np.uint64(1)] += 1
+    for cell in range(cells):
+        ended[cell + 1] += ended[cell]
+    for i in range(len(points)):
+        x = points[i]
+        home = _cell(x, origin, density, cells)
+        ramp, beyond = np.int64(ended[home]), np.int64(ended[home + np.uint64(1)])
+        while ramp < beyond:
+            middle = (ramp + beyond) // 2
+            if rights[middle] <= x:
+                ramp = middle + 1
+            else:
+                beyond = middle
+        values[i] = levels[ramp]
+        if x > lefts[ramp]:
+            share = (x - lefts[ramp]) / (rights[ramp] - lefts[ramp])
+            values[i] += (levels[ramp + 1] - levels[ramp]) * share
+    return values
+
+
+@njit(cache=True)
+def _cell(x: float, origin: float, density: float, cells: int) -> np.uint64:
+    place = (x - origin) * density + 1.5  # the outer cells, which take all beyond, hold no ramp
+    return np.uint64(int(min(place if place > 0 else 0.0, cells - 1.0)))
