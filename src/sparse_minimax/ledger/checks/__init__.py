@@ -1,0 +1,1 @@
+"""Numerical checks of the numbered results. Each public module offers `checks(seed)`."""
