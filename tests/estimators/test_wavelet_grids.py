@@ -122,3 +122,13 @@ def test_wiener_weights(wavelet, side, d):
     expected = by_pywavelets(samples, wavelet, lambda j, c: c * weights[j])
     actual = fitted(WaveletProjection(wavelet, variances=variances, noise=0.5), samples)
     np.testing.assert_allclose(actual, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("wavelet", ["haar", "sym6"])
+@pytest.mark.parametrize("side", [151, 600, 1025])
+def test_other_grid_sizes_give_one_fit_in_any_units(wavelet, side):
+    samples, model = image(side, 1), WaveletThreshold(wavelet, threshold=1.0)
+    expected = fitted(model, samples, "arange")
+    assert 0.05 < np.std(expected - samples) < 0.25
+    for grid in ("left", "centre", "right", "linspace"):
+        np.testing.assert_allclose(fitted(model, samples, grid), expected, atol=1e-9)

@@ -13,6 +13,8 @@ from sparse_minimax.arrays import Floats
 RARE = 1e-9
 # Relative error allowed in the points of a lattice: enough for float32 and for six decimals.
 LATTICE_ROUNDING = 1e-6
+# Spacings before the first point. At exactly 1/2, rounding would decide the cell of some points.
+PADDING = 0.50001
 
 
 class Axis(NamedTuple):
@@ -43,7 +45,7 @@ class Axis(NamedTuple):
         span = last - first
         if span == 0:
             width = max(1.0, abs(first))
-            return cls(first - width / 2, width, first, last, lattice=1)
+            return cls(first - PADDING * width, width, first, last, lattice=1)
         chance = span ** (n - 1) * (n - (n - 1) * span) if first >= 0 and last <= 1 else 0.0
         count = round(min(span / (second - first), n)) + 1
         # Rounding can spoil the count that one spacing gives, so n values are tried as well.
@@ -61,7 +63,7 @@ class Axis(NamedTuple):
         cls, first: float, last: float, count: int, lattice: int, ordered: bool = False
     ) -> Self:
         spacing = (last - first) / (count - 1)
-        return cls(first - spacing / 2, count * spacing, first, last, lattice, ordered)
+        return cls(first - PADDING * spacing, count * spacing, first, last, lattice, ordered)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit, uint64
 
 from sparse_minimax.arrays import Floats
-from sparse_minimax.estimators.wavelets.cells import Cells
+from sparse_minimax.estimators.wavelets.cells import PADDING, Cells
 from sparse_minimax.functions.piecewise import PiecewiseLinear
 
 
@@ -19,7 +19,7 @@ class Nodes:
 
     @property
     def offsets(self) -> list[float]:
-        return [0.5 if axis.lattice else self.offset for axis in self.cells.axes]
+        return [PADDING if axis.lattice else self.offset for axis in self.cells.axes]
 
     def locate(self, X: Floats) -> Floats:
         """The points in units of cells from node 0, wrapped into [0, side)."""
