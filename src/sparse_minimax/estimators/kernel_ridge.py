@@ -1,7 +1,9 @@
 """Kernel ridge regression, the paper's first example of a linear estimator."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from numbers import Real
+from types import NoneType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +11,6 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from sparse_minimax.arrays import Floats
 from sparse_minimax.estimators.base import Regressor
-from sparse_minimax.estimators.design import sort_rows
 from sparse_minimax.estimators.kernels.box import bounding_box
 from sparse_minimax.estimators.kernels.dense import MOST_ROWS, OutOfReachError, fit_dense
 from sparse_minimax.estimators.kernels.gaussian_line import fit_gaussian
@@ -35,7 +36,8 @@ class KernelRidge(Regressor):
             1 + min(x, x') / length_scale, for one feature and x >= -length_scale.
         length_scale: None means the widest range of a feature, and 1 for "brownian".
         ridge: The lambda of K + lambda I. It is not multiplied by n.
-        tolerance: In the plane, how closely the grid follows the kernel; 0 asks for a dense solve.
+        tolerance: In the plane, the root mean square error allowed against the exact fit, as a
+            share of the standard deviation of y. 0 asks for a dense solve.
 
     Attributes:
         length_scale_: The length scale that was used.
@@ -45,7 +47,7 @@ class KernelRidge(Regressor):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "kernel": [StrOptions({"brownian", *PROFILES})],
         "length_scale": [Interval(Real, 1e-100, 1e100, closed="both"), None],
-        "ridge": [Interval(Real, 1e-100, 1e100, closed="both")],
+        "ridge": [Interval(Real, 1e-15, 1e100, closed="both")],
         "tolerance": [Interval(Real, 0, 1, closed="both")],
     }
 
@@ -54,12 +56,20 @@ class KernelRidge(Regressor):
         kernel: str = "laplace",
         length_scale: float | None = None,
         ridge: float = 1.0,
-        tolerance: float = 0.05,
+        tolerance: float = 0.02,
     ) -> None:
         self.kernel = kernel
         self.length_scale = length_scale
         self.ridge = ridge
         self.tolerance = tolerance
+
+    def check_arguments(self) -> None:
+        # scikit-learn's check costs as much as a fit to 2,000 points, so plain values get it once.
+        arguments = self.kernel, self.length_scale, self.ridge, self.tolerance
+        if all(type(value) in (str, float, int, NoneType) for value in arguments):
+            _check_once(*arguments)
+        else:
+            super().check_arguments()
 
     def _fit(self, X: Floats, y: Floats) -> None:
         self.length_scale_ = float(self.length_scale or self._default_length_scale(X))
@@ -89,7 +99,7 @@ class KernelRidge(Regressor):
         if d == 1 and self.kernel == "gaussian":
             return fit_gaussian(length_scale, ridge, X, y)
         if d == 1:
-            x, y = sort_rows(X.reshape(-1), y)
+            x = X.reshape(-1)
             if self.kernel in _MATERN_ORDERS:
                 return fit_matern(_MATERN_ORDERS[self.kernel], length_scale, ridge, x, y)
             fit = fit_brownian if self.kernel == "brownian" else fit_laplace
@@ -102,3 +112,8 @@ class KernelRidge(Regressor):
             f"with {d} features and tolerance={self.tolerance:g} the solve is dense and takes at "
             f"most {MOST_ROWS:,} rows, but X has {n:,}"
         )
+
+
+@lru_cache(maxsize=1024)
+def _check_once(*arguments: Any) -> None:
+    Regressor.check_arguments(KernelRidge(*arguments))

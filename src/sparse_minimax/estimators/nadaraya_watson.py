@@ -73,7 +73,7 @@ def _default_bandwidth(X: Floats) -> float:
 def _spread(X: Floats, y: Floats, bandwidth: float) -> tuple[GaussianLattice, Floats] | None:
     """A lattice and the sums on it that give the numerator and denominator; None if too large."""
     lattice = GaussianLattice.around(*bounding_box(X), bandwidth, _DENSITY)
-    if math.prod(lattice.nodes) > _MOST_NODES:
+    if math.prod(lattice.nodes) > min(_MOST_NODES, 2**14 + 128 * len(X)):
         return None
     return lattice, lattice.quadrature_weight * lattice.spread(X, y)
 
@@ -81,10 +81,11 @@ def _spread(X: Floats, y: Floats, bandwidth: float) -> tuple[GaussianLattice, Fl
 def _gather_in_parts(X: Floats, y: Floats, bandwidth: float, queries: Floats) -> Floats:
     """Numerators and denominators, halving the queries until the points near them fit a lattice.
 
-    Queries with only a few points in reach are left at zero.
+    Parts in which no query can have more than _MOST_NEIGHBOURS points in reach are left at zero.
     """
     values = np.zeros((2, len(queries)))
-    parts = [(X, y, np.arange(len(queries)))]
+    order = np.argsort(X[:, 0])
+    parts = [(X[order], y[order], np.arange(len(queries)))]
     while parts:
         X, y, rows = parts.pop()
         part = queries[rows]
@@ -93,7 +94,8 @@ def _gather_in_parts(X: Floats, y: Floats, bandwidth: float, queries: Floats) ->
         for x, first, last in zip(X.T, low, high, strict=True):
             near &= (first - x <= _REACH * bandwidth) & (x - last <= _REACH * bandwidth)
         X, y = X[near], y[near]
-        if len(X) <= _MOST_NEIGHBOURS:
+        spans = X[_MOST_NEIGHBOURS:, 0] - X[:-_MOST_NEIGHBOURS, 0]
+        if (spans > 2 * _REACH * bandwidth).all():
             continue
         if spread := _spread(X, y, bandwidth):
             values[:, rows] = spread[0].gather(spread[1], part)

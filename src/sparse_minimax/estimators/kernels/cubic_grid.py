@@ -1,4 +1,4 @@
-"""Piecewise cubic interpolation from a square grid in the plane, as a matrix W, and its transpose."""
+"""Piecewise cubic interpolation from a square grid in the plane, as a matrix W."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -43,7 +43,7 @@ class CubicGrid:
 
     def nodes(self) -> Floats:
         """The nodes' offsets from `low`, of shape (size, 2)."""
-        return (np.indices(self.shape).reshape(2, -1).T - 1) * self.spacing
+        return (np.indices(self.shape, float).reshape(2, -1).T - 1) * self.spacing
 
     def interpolate(self, at_nodes: Floats, positions: Floats) -> Floats:
         """W times values of shape `shape`."""

@@ -16,16 +16,19 @@ from typing import Self
 
 import numpy as np
 from numba import njit
-from numpy.polynomial import Chebyshev, Polynomial
+from numpy.polynomial.chebyshev import chebpts1
+from numpy.polynomial.polynomial import polyvander
 
 from sparse_minimax.arrays import Floats
 
 _REACH = 6
 _TERMS = 12  # within a cell, phi at each node is a polynomial with this many terms
+_RUN = 256  # at most so many consecutive points of one cell are processed together
 
-Taps = tuple[int, ...]  # the length of a tuple is known when compiling, so loops over it unroll
+Frame = tuple[float, float, float, float]  # low on both axes, cells per unit, margin
 
-_compiled = njit(cache=True, fastmath={"contract"}, error_model="numpy")
+_compiled = njit(cache=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+_inlined = njit(cache=True, fastmath={"contract"}, error_model="numpy", forceinline=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,93 +68,119 @@ class GaussianLattice:
         """sum_i phi(X_i - c) (y_i, 1) at each node c, of shape (2, *nodes), for X in the box."""
         sums = np.zeros((2, *self.nodes))
         spread = _spread_on_line if len(self.cells) == 1 else _spread_in_plane
-        spread(*_factors(self.density), self.low, 1 / self.spacing, self.margin, X, y, sums)
+        spread(_factors(self.density), self._frame, X, y, sums)
         return sums
 
     def gather(self, sums: Floats, X: Floats) -> Floats:
         """sum_c phi(x - c) sums[:, c] at each row x of X, of shape (2, len(X))."""
-        values = np.empty((2, len(X)))
+        values = np.zeros((2, len(X)))
         gather = _gather_on_line if len(self.cells) == 1 else _gather_in_plane
-        gather(*_factors(self.density), self.low, 1 / self.spacing, self.margin, X, sums, values)
+        gather(_factors(self.density), self._frame, X, sums, values)
         return values
+
+    @property
+    def _frame(self) -> Frame:
+        return self.low[0], self.low[-1], 1 / self.spacing, float(self.margin)
 
 
 def _count_taps(density: float) -> int:
-    return 2 * math.ceil(_REACH * density)
+    return 4 * math.ceil(_REACH * density / 2)
 
 
 @cache
-def _factors(density: float) -> tuple[Taps, Floats]:
-    """Column t holds phi at a cell's node t, as a polynomial in the offset from the cell's centre."""
-    taps = tuple(range(_count_taps(density)))
-    factors = np.zeros((_TERMS, len(taps)))
-    for tap in taps:
-        interpolant = Chebyshev.interpolate(
-            lambda u, node: np.exp(-(((u - node) / density) ** 2)),
-            _TERMS - 1,
-            domain=[-0.5, 0.5],
-            args=(tap - (len(taps) - 1) / 2,),
-        )
-        coefficients = interpolant.convert(kind=Polynomial).coef
-        factors[: len(coefficients), tap] = coefficients
-    return taps, factors
+def _factors(density: float) -> Floats:
+    """Column t holds phi at a cell's node t, as a polynomial in the offset from its centre."""
+    taps = _count_taps(density)
+    offsets = chebpts1(_TERMS) / 2
+    distances = (offsets[:, None] - np.arange(taps) + (taps - 1) / 2) / density
+    return np.ascontiguousarray(
+        np.linalg.solve(polyvander(offsets, _TERMS - 1), np.exp(-(distances**2)))
+    )
+
+
+@_inlined
+def _position(frame: Frame, axis: int, x: float) -> float:
+    return (x - frame[axis]) * frame[2] + frame[3]
+
+
+@_inlined
+def _next_run(frame: Frame, X: Floats, first: int, offsets: Floats) -> tuple[float, int]:
+    """The cell of row `first`, and how many rows in a row lie in it; writes their offsets."""
+    cell, length = np.floor(_position(frame, 0, X[first, 0])), 0
+    while length < min(_RUN, len(X) - first):
+        within = _position(frame, 0, X[np.uint64(first + length), 0]) - cell
+        if not 0 <= within < 1:
+            break
+        offsets[np.uint64(length)] = within - 0.5
+        length += 1
+    return cell, max(length, 1)
 
 
 @_compiled
-def _spread_on_line(
-    taps: Taps, factors: Floats, low: Floats, scale: float, margin: int, X: Floats, y: Floats,
-    sums: Floats,
-) -> None:  # fmt: skip
+def _spread_on_line(factors: Floats, frame: Frame, X: Floats, y: Floats, sums: Floats) -> None:
     """Sum each cell's moments first, so that the cost of a point does not depend on the taps."""
-    moments = np.zeros((sums.shape[1], 2 * _TERMS))
-    for i in range(len(X)):
-        position = (X[i, 0] - low[0]) * scale + margin
-        cell, offset, power = np.uint64(position), position - np.floor(position) - 0.5, 1.0
-        response = y[i]
-        for k in range(_TERMS):
-            moments[cell, 2 * k] += power * response
-            moments[cell, 2 * k + 1] += power
-            power *= offset
-    for j in range(sums.shape[1]):
-        if moments[j, 1]:
-            for tap in range(len(taps)):
-                weighted = total = 0.0
+    moments = np.zeros((sums.shape[1], 2, _TERMS))
+    offsets, powers, first = np.empty(_RUN), np.empty(_RUN), 0
+    while first < len(X):
+        position, length = _next_run(frame, X, first, offsets)
+        cell = np.uint32(position)
+        if length < 16:
+            for i in range(length):
+                power, offset, response = 1.0, offsets[i], y[first + i]
                 for k in range(_TERMS):
-                    weighted += moments[j, 2 * k] * factors[k, tap]
-                    total += moments[j, 2 * k + 1] * factors[k, tap]
-                sums[0, j + tap] += weighted
-                sums[1, j + tap] += total
+                    moments[cell, 0, k] += power * response
+                    moments[cell, 1, k] += power
+                    power *= offset
+        else:  # the same sums, in the order that vectorises
+            for i in range(length):
+                powers[i] = 1.0
+            for k in range(_TERMS):
+                weighted = total = 0.0
+                for i in range(length):
+                    weighted += powers[i] * y[np.uint64(first + i)]
+                    total += powers[i]
+                    powers[i] *= offsets[i]
+                moments[cell, 0, k] += weighted
+                moments[cell, 1, k] += total
+        first += length
+    for j in range(sums.shape[1]):
+        for channel in range(2 if moments[j, 1, 0] else 0):
+            for tap in range(factors.shape[1]):
+                total = 0.0
+                for k in range(_TERMS):
+                    total += moments[j, channel, k] * factors[k, tap]
+                sums[channel, j + tap] += total
 
 
 @_compiled
-def _gather_on_line(
-    taps: Taps, factors: Floats, low: Floats, scale: float, margin: int, X: Floats, sums: Floats,
-    values: Floats,
-) -> None:  # fmt: skip
-    cells = sums.shape[1] - len(taps) + 1
-    polynomials, known = np.zeros((cells, 2 * _TERMS)), np.zeros(cells, np.bool_)
-    for i in range(len(X)):
-        position = (X[i, 0] - low[0]) * scale + margin
-        weighted = total = 0.0
+def _gather_on_line(factors: Floats, frame: Frame, X: Floats, sums: Floats, values: Floats) -> None:
+    cells = sums.shape[1] - factors.shape[1] + 1
+    polynomials, known = np.empty((cells, 2, _TERMS)), np.zeros(cells, np.bool_)
+    offsets, first = np.empty(_RUN), 0
+    while first < len(X):
+        position, length = _next_run(frame, X, first, offsets)
         if 0 <= position < cells:
-            cell, offset = np.uint32(position), position - np.floor(position) - 0.5
-            if not known[cell]:
-                known[cell] = True
-                for tap in range(len(taps)):
+            cell = np.uint32(position)
+            for channel in range(2):
+                for k in range(0 if known[cell] else _TERMS):
+                    total = 0.0
+                    for tap in range(factors.shape[1]):
+                        total += factors[k, tap] * sums[channel, cell + tap]
+                    polynomials[cell, channel, k] = total
+                for i in range(length):
+                    total = 0.0
                     for k in range(_TERMS):
-                        polynomials[cell, 2 * k] += factors[k, tap] * sums[0, cell + tap]
-                        polynomials[cell, 2 * k + 1] += factors[k, tap] * sums[1, cell + tap]
-            for k in range(_TERMS):
-                weighted = weighted * offset + polynomials[cell, 2 * (_TERMS - 1 - k)]
-                total = total * offset + polynomials[cell, 2 * (_TERMS - 1 - k) + 1]
-        values[0, i], values[1, i] = weighted, total
+                        total = total * offsets[i] + polynomials[cell, channel, _TERMS - 1 - k]
+                    values[channel, np.uint64(first + i)] = total
+            known[cell] = True
+        first += length
 
 
-@njit(cache=True, fastmath={"contract"}, forceinline=True)
-def _weigh(taps: Taps, factors: Floats, position: float, weights: Floats) -> np.uint32:
+@_inlined
+def _weigh(factors: Floats, position: float, weights: Floats) -> np.uint32:
     """Write phi at the nodes that a position touches, and return the first of them."""
     offset = position - np.floor(position) - 0.5
-    for tap in range(len(taps)):
+    for tap in range(len(weights)):
         weight = 0.0
         for k in range(_TERMS):
             weight = weight * offset + factors[_TERMS - 1 - k, tap]
@@ -160,39 +189,38 @@ def _weigh(taps: Taps, factors: Floats, position: float, weights: Floats) -> np.
 
 
 @_compiled
-def _spread_in_plane(
-    taps: Taps, factors: Floats, low: Floats, scale: float, margin: int, X: Floats, y: Floats,
-    sums: Floats,
-) -> None:  # fmt: skip
-    down, across = np.empty(len(taps)), np.empty(len(taps))
+def _spread_in_plane(factors: Floats, frame: Frame, X: Floats, y: Floats, sums: Floats) -> None:
+    taps = factors.shape[1]
+    down, across = np.empty(taps), np.empty(taps)
     for i in range(len(X)):
-        row = _weigh(taps, factors, (X[i, 0] - low[0]) * scale + margin, down)
-        column = _weigh(taps, factors, (X[i, 1] - low[1]) * scale + margin, across)
-        for channel in range(2):
-            response = 1.0 if channel else y[i]
-            for a in range(len(taps)):
-                weight = response * down[a]
-                for b in range(len(taps)):
-                    sums[channel, row + a, column + b] += weight * across[b]
+        row = _weigh(factors, _position(frame, 0, X[i, 0]), down)
+        column = _weigh(factors, _position(frame, 1, X[i, 1]), across)
+        for a in range(taps):
+            weight, weighted = down[a], down[a] * y[i]
+            for b in range(taps):
+                factor = across[b]
+                sums[0, row + a, column + b] += weighted * factor
+                sums[1, row + a, column + b] += weight * factor
 
 
 @_compiled
 def _gather_in_plane(
-    taps: Taps, factors: Floats, low: Floats, scale: float, margin: int, X: Floats, sums: Floats,
-    values: Floats,
-) -> None:  # fmt: skip
-    down, across = np.empty(len(taps)), np.empty(len(taps))
-    rows, columns = sums.shape[1] - len(taps) + 1, sums.shape[2] - len(taps) + 1
+    factors: Floats, frame: Frame, X: Floats, sums: Floats, values: Floats
+) -> None:
+    taps = factors.shape[1]
+    down, across = np.empty(taps), np.empty(taps)
     for i in range(len(X)):
-        u, v = (X[i, 0] - low[0]) * scale + margin, (X[i, 1] - low[1]) * scale + margin
-        weighted = total = 0.0
-        if 0 <= u < rows and 0 <= v < columns:
-            row, column = _weigh(taps, factors, u, down), _weigh(taps, factors, v, across)
-            for b in range(len(taps)):
-                first = second = 0.0
-                for a in range(len(taps)):
-                    first += down[a] * sums[0, row + a, column + b]
-                    second += down[a] * sums[1, row + a, column + b]
-                weighted += across[b] * first
-                total += across[b] * second
-        values[0, i], values[1, i] = weighted, total
+        u, v = _position(frame, 0, X[i, 0]), _position(frame, 1, X[i, 1])
+        if 0 <= u < sums.shape[1] - taps + 1 and 0 <= v < sums.shape[2] - taps + 1:
+            row, column = _weigh(factors, u, down), _weigh(factors, v, across)
+            weighted = total = 0.0
+            for group in range(taps // 4):  # four rows at a time fill the vector units
+                for b in range(taps):
+                    first = second = 0.0
+                    for k in range(4):
+                        a = np.uint32(4 * group + k)
+                        first += down[a] * sums[0, row + a, column + b]
+                        second += down[a] * sums[1, row + a, column + b]
+                    weighted += across[b] * first
+                    total += across[b] * second
+            values[0, i], values[1, i] = weighted, total

@@ -41,7 +41,7 @@ def fit_gaussian(length_scale: float, ridge: float, X: Floats, y: Floats) -> Gau
     weights = lattice.spread(X, y)
     nodes = weights.shape[1]
 
-    # overlaps[j + k] is the sum over the sample of the Gaussian about the midpoint of nodes j and k.
+    # overlaps[j + k] sums, over the sample, the Gaussian about the midpoint of nodes j and k.
     before = 2 * lattice.node_at_low - midpoints.node_at_low
     overlaps = np.zeros(2 * nodes + _BAND)
     overlaps[before : before + midpoints.nodes[0]] = midpoints.spread(X, y)[1]

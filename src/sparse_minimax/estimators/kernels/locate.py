@@ -34,13 +34,13 @@ def _search_buckets(knots: Floats, points: Floats, before: Counts, pieces: Count
     for i in range(len(points)):
         pieces[i] = before[np.uint32(min(max((points[i] - origin) * scale, 0.0), n))]
     for i in range(len(points)):
-        x, first = points[i], min(np.int64(pieces[i]), n - 4)
+        x, first = points[i], min(int(pieces[i]), n - 4)
         passed = 0
         for step in range(4):
             passed += knots[np.uint32(first + step)] <= x
         piece = first + passed
         if passed == 4:
-            beyond = np.int64(before[np.uint32(min((x - origin) * scale, n)) + 1])
+            beyond = int(before[np.uint32(min((x - origin) * scale, n)) + 1])
             while piece < beyond:
                 middle = (piece + beyond) // 2
                 if knots[middle] <= x:

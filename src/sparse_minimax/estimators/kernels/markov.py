@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from sparse_minimax.arrays import Floats
+from sparse_minimax.arrays import Floats, Ints
+from sparse_minimax.estimators.design import sort_rows
 from sparse_minimax.estimators.kernels.locate import Counts, locate
 from sparse_minimax.functions.piecewise import PiecewiseLinear
 
@@ -36,15 +37,21 @@ class LaplaceFit:
     knots: Floats
     values: Floats
     rate: float
+    design: Floats  # the knots as they came; design[order] sorts them
+    order: Ints | slice
 
     def __call__(self, X: Floats) -> Floats:
         points, fitted = X.reshape(-1), np.empty(len(X))
-        _bridge(self.knots, self.values, self.rate, points, locate(self.knots, points), fitted)
+        if points[0] == self.design[0] and np.array_equal(points, self.design):
+            fitted[self.order] = self.values
+        else:
+            _bridge(self.knots, self.values, self.rate, points, locate(self.knots, points), fitted)
         return fitted
 
 
 def fit_brownian(length_scale: float, ridge: float, x: Floats, y: Floats) -> BrownianFit:
-    """The kernel 1 + min(x, x') / length_scale, for sorted x."""
+    """The kernel 1 + min(x, x') / length_scale."""
+    x, y = sort_rows(x, y)
     _check_brownian_domain(x[0], length_scale)
     knots, values = np.empty(len(x) + 1), np.empty(len(x) + 1)
     variance = max(1 + x[0] / length_scale, _TINY)
@@ -55,11 +62,16 @@ def fit_brownian(length_scale: float, ridge: float, x: Floats, y: Floats) -> Bro
 
 
 def fit_laplace(length_scale: float, ridge: float, x: Floats, y: Floats) -> LaplaceFit:
-    """The kernel exp(-|x - x'| / length_scale), for sorted x."""
-    knots, values = np.empty(len(x)), np.empty(len(x))
-    _smooth(x, y, 1 / length_scale, ridge, 1.0, True, knots, values)
-    knots[:] = x
-    return LaplaceFit(knots, values, 1 / length_scale)
+    """The kernel exp(-|x - x'| / length_scale)."""
+    design, values = np.empty(len(x)), np.empty(len(x))
+    order: Ints | slice = slice(None)
+    knots = x
+    if (x[1:] < x[:-1]).any():
+        knots, rows = sort_rows(x, np.arange(len(x), dtype=float))
+        order = rows.astype(np.int64)
+    _smooth(knots, y[order], 1 / length_scale, ridge, 1.0, True, design, values)
+    design[:] = x
+    return LaplaceFit(design if knots is x else knots, values, 1 / length_scale, design, order)
 
 
 def _check_brownian_domain(lowest: float, length_scale: float) -> None:
@@ -95,18 +107,20 @@ def _smooth(
     values: Floats,
 ) -> None:
     """Write the posterior mean at x to `values`, given the prior variance at x[0]."""
-    gain = variance / (variance + ridge)
-    mean = gain * y[0]
+    # The gain is kept as the fraction top / bottom, so that no step waits for a division.
+    top, bottom, precision = variance / (variance + ridge), 1.0, 1 / ridge
+    mean = top * y[0]
     for i in range(len(x) - 1):
         step = (x[i + 1] - x[i]) * rate
         kept, added = _decay(step) if reverting else (1.0, step)
-        variance = (kept * kept * ridge) * gain + added
-        total = (kept * kept * ridge) * gain + (added + ridge)
-        precision = 1 / variance
-        pulls[i] = kept * ridge * gain * precision
-        values[i] = added * precision * mean
-        gain = variance / total
-        mean = (kept - kept * gain) * mean + gain * y[i + 1]
+        fresh = min(added * precision, 1 / _TINY) * bottom
+        ahead = kept * kept * top + fresh
+        pulls[i], values[i] = kept * top / ahead, fresh / ahead * mean
+        scale = 1 / (ahead + bottom)
+        mean = kept * bottom * scale * mean + ahead * scale * y[i + 1]
+        top, bottom = ahead, ahead + bottom
+        if bottom > 1e50:
+            top, bottom = top * scale, 1.0
     values[len(x) - 1] = mean
     for i in range(len(x) - 2, -1, -1):
         mean = values[np.uint64(i)] + pulls[np.uint64(i)] * mean

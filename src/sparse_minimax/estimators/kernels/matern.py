@@ -17,6 +17,7 @@ import numpy as np
 from numba import njit
 
 from sparse_minimax.arrays import Floats
+from sparse_minimax.estimators.design import sort_rows
 from sparse_minimax.estimators.kernels.locate import Counts, locate
 
 Vector = tuple[float, float, float]
@@ -47,7 +48,8 @@ class MaternFit:
 
 
 def fit_matern(order: int, length_scale: float, ridge: float, x: Floats, y: Floats) -> MaternFit:
-    """The Matern kernel of smoothness order - 1/2, for sorted x and order 2 or 3."""
+    """The Matern kernel of smoothness order - 1/2, for order 2 or 3."""
+    x, y = sort_rows(x, y)
     states, rate = tuple(range(order)), math.sqrt(2 * order - 1) / length_scale
     table = np.empty((len(x), 5 if order == 2 else 9))
     _filter(states, rate, ridge, x, y, table)
@@ -109,6 +111,8 @@ def _filter(states: States, rate: float, ridge: float, x: Floats, y: Floats, tab
         t = min((x[i] - x[i - 1]) * rate, _FAR) if i else _FAR
         decay, half = _decay(t), 0.5 * t * t
         q00, q01, q11, q02, q12, q22 = _noise(order, t, decay)
+        if order == 2:
+            m2 = p02 = p12 = p22 = 0.0
         m0, m1, m2 = decay * (m0 + t * m1 + half * m2), decay * (m1 + t * m2), decay * m2
         s00, s01 = p00 + t * p01 + half * p02, p01 + t * p11 + half * p12
         s02, s11, s12 = p02 + t * p12 + half * p22, p11 + t * p12, p12 + t * p22
@@ -122,11 +126,13 @@ def _filter(states: States, rate: float, ridge: float, x: Floats, y: Floats, tab
         if order == 3:
             table[i, 2], table[i, 6], table[i, 7], table[i, 8] = m2, p02, p12, p22
 
+        # The division is slow, so it enters each product last.
         precision, surprise = 1 / (p00 + ridge), y[i] - m0
-        g0, g1, g2 = p00 * precision, p01 * precision, p02 * precision
-        m0, m1, m2 = m0 + g0 * surprise, m1 + g1 * surprise, m2 + g2 * surprise
-        p11, p12, p22 = p11 - g1 * p01, p12 - g1 * p02, p22 - g2 * p02
-        p00, p01, p02 = ridge * g0, ridge * g1, ridge * g2
+        step = surprise * precision
+        m0, m1, m2 = m0 + p00 * step, m1 + p01 * step, m2 + p02 * step
+        p11, p12 = p11 - p01 * p01 * precision, p12 - p01 * p02 * precision
+        p22 -= p02 * p02 * precision
+        p00, p01, p02 = ridge * p00 * precision, ridge * p01 * precision, ridge * p02 * precision
 
 
 @_compiled
@@ -161,7 +167,7 @@ def _evaluate(
     pieces: Counts,
     fitted: Floats,
 ) -> None:
-    """The first entry of A(t) z + Q(t) A(u)' a, with z from t to the left, a from u to the right."""
+    """The first entry of A(t) z + Q(t) A(u)' a, for knots t to the left and u to the right."""
     order = len(states)
     for i in range(len(points)):
         right = pieces[i]

@@ -3,11 +3,11 @@
 K is replaced by W T W', where W interpolates from a grid and T is the kernel between its nodes, so
 that a product costs two FFTs. Conjugate gradients solve the system to rounding error. They are
 preconditioned by the same approximation on a coarse grid, inverted by Woodbury's identity, which
-holds the true design and so assumes no uniformity. Both grids depend on X alone.
+holds the true design and so assumes no uniformity.
 
-The grids are chosen by their *load*: the variance that interpolation misses, times the points in a
-cell, over the ridge. That estimates the largest eigenvalue of the missed part of K in units of the
-ridge, so it sets the error on the fine grid and the condition number on the coarse one.
+Both grids are chosen from X alone, by two numbers: the variance v that interpolation misses, and
+the number c of other points in a point's cell. The missed part of K moves a prediction by about
+v sqrt(c) / ridge residuals, and its largest eigenvalue is about v c.
 """
 
 from collections.abc import Callable
@@ -20,22 +20,22 @@ from scipy.linalg.blas import dtrmm
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial.distance import cdist
 
-from sparse_minimax.arrays import Floats
+from sparse_minimax.arrays import Floats, Ints
 from sparse_minimax.estimators.kernels.box import bounding_box
 from sparse_minimax.estimators.kernels.cubic_grid import CubicGrid
 from sparse_minimax.estimators.kernels.dense import (
+    MOST_ROWS,
     Expansion,
     OutOfReachError,
     ridge_above_rounding,
 )
-from sparse_minimax.estimators.kernels.stationary import Profile
+from sparse_minimax.estimators.kernels.stationary import Profile, laplace
 
-_FINE_SIDES = [nodes - 3 for nodes in (32, 48, 64, 80, 96, 128, 160, 192, 256, 320, 384, 512, 640)]
-_COARSE_SIDES = [4, 6, 9, 12, 15, 18, 21, 25, 29, 34, 40, 47]
+_FINE_SIDES = [n - 3 for n in (32, 48, 64, 80, 96, 128, 160, 192, 256, 320, 384, 512, 720, 1024)]
+_COARSE_SIDES = [4, 6, 9, 12, 15, 18, 21, 25, 29, 34, 40, 47, 55]
 _CELLS_PER_LENGTH_SCALE = 8
-_COARSE_LOAD = 3.0
-_MOST_COARSE_LOAD = 100.0
-_MOST_ITERATIONS = 600
+_MOST_CONDITION = 300
+_MOST_ITERATIONS = 400
 _RESIDUAL = 1e-11
 _FEW_QUERIES = 16  # direct sums for so many cost about one FFT product
 
@@ -66,15 +66,17 @@ class GridKernel:
 
         return multiply
 
-    def load(self, ridge: float, X: Floats) -> float:
+    def roughness(self, X: Floats) -> tuple[float, float]:
+        """v at the centre of a cell, and c."""
         stencil = np.indices((4, 4)).reshape(2, -1).T
         points = np.vstack([stencil, [1.5, 1.5]]) * (self.grid.spacing / self.length_scale)
         halfway = np.array([-1, 9, 9, -1]) / 16
         error = np.append(np.outer(halfway, halfway), -1.0)
         missed = error @ (self.profile(cdist(points, points)) - 1) @ error
-        counts = np.bincount(_cell_numbers(self.grid, X)).astype(float)
-        # The crowd that a typical point meets, unless a small cluster is far denser.
-        return missed * max(counts @ counts / len(X), counts.max() / 4) / ridge
+        counts = np.bincount(_cell_numbers(self.grid, X))
+        # What a typical point meets, unless the design is regular or a small cluster far denser.
+        typical, densest = float(counts @ counts) / len(X) - 1, float(counts.max())
+        return max(missed, 0.0), max(typical, len(X) / self.grid.size, densest / 4 - 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,7 @@ class PlaneFit:
             return grid.interpolate(self.values, positions)
 
         # Copies of the grid tile the plane, and one product gives the values on any of them.
+        positions = positions.clip(-1e150, 1e150)
         tiles = np.floor(positions / grid.cells)
         keys = tiles.view(complex).ravel()
         outside = np.flatnonzero(keys)
@@ -111,32 +114,21 @@ class PlaneFit:
 
 
 def fit_plane(
-    profile: Profile, length_scale: float, ridge: float, most_load: float, X: Floats, y: Floats
+    profile: Profile, length_scale: float, ridge: float, tolerance: float, X: Floats, y: Floats
 ) -> PlaneFit:
     low, high = bounding_box(X)
     # The margin keeps most queries from the design's own distribution on the grid.
     margin = max(min(0.05, 10 / len(X)) * (high - low).max(), 1e-12 * np.abs([low, high]).max())
     low, high = low - (margin or 1e-6 * length_scale), high + (margin or 1e-6 * length_scale)
+    fine_kernels, coarse_kernels = (
+        [GridKernel(profile, length_scale, CubicGrid.over(low, high, side)) for side in sides]
+        for sides in (_FINE_SIDES, _COARSE_SIDES)
+    )
+    fine = _choose_fine(fine_kernels, ridge, tolerance, X)
+    coarse = _choose_coarse(coarse_kernels, fine, ridge, X)
 
-    def coarsest(sides: list[int], load: float) -> tuple[GridKernel, float]:
-        for side in sides:
-            kernel = GridKernel(profile, length_scale, CubicGrid.over(low, high, side))
-            if (reached := kernel.load(ridge, X)) <= load:
-                break
-        return kernel, reached
-
-    least_side = _CELLS_PER_LENGTH_SCALE * (high - low).max() / length_scale
-    sides = [side for side in _FINE_SIDES if side >= least_side]
-    fine, fine_load = coarsest(sides or _FINE_SIDES[-1:], most_load)
-    coarse, coarse_load = coarsest(_COARSE_SIDES, _COARSE_LOAD)
-    if not sides or fine_load > most_load or coarse_load > _MOST_COARSE_LOAD:
-        raise OutOfReachError(
-            f"with length_scale={length_scale:g} and ridge={ridge:g}, the fit to these {len(X):,} "
-            "points has finer detail than the grid can hold; raise ridge or length_scale"
-        )
-
-    order = np.argsort(_cell_numbers(fine.grid, X))
-    X, y = X[order], y[order]
+    order = np.argsort(_cell_numbers(fine.grid, X), kind="stable")
+    X, y = X.take(order, axis=0), y[order]
     positions, multiply = fine.grid.positions(X), fine.product(np.zeros(2))
 
     def system(dual: Floats) -> Floats:
@@ -157,8 +149,51 @@ def fit_plane(
     return PlaneFit(fine, weights, multiply(weights))
 
 
-def _cell_numbers(grid: CubicGrid, X: Floats) -> Floats:
-    cells = grid.positions(X).astype(np.int32)
+def _choose_fine(
+    kernels: list[GridKernel], ridge: float, tolerance: float, X: Floats
+) -> GridKernel:
+    """The coarsest grid that is accurate enough, unless a dense solve is cheaper."""
+    if kernels[0].profile is not laplace:
+        tolerance /= 10  # smooth kernels extrapolate their errors into the gaps of the design
+    for kernel in kernels:
+        if len(X) <= MOST_ROWS and kernel.grid.size > 2**15 + 32 * len(X):
+            break
+        if _CELLS_PER_LENGTH_SCALE * kernel.grid.spacing <= kernel.length_scale:
+            missed, crowd = kernel.roughness(X)
+            if missed * (crowd**0.5 / 3 + crowd / 10) <= tolerance * ridge:
+                return kernel
+    raise _too_rough(kernel.length_scale, ridge, len(X))
+
+
+def _choose_coarse(
+    kernels: list[GridKernel], fine: GridKernel, ridge: float, X: Floats
+) -> GridKernel:
+    """The grid with the least estimated work: its factorisation, and the iterations left."""
+    best, least_work = None, np.inf
+    for kernel in kernels:
+        nodes = kernel.grid.size
+        work = nodes**3 / 20 + 30 * nodes**2
+        if work > least_work:
+            break
+        missed, crowd = kernel.roughness(X)
+        condition = 1 + missed * (crowd + 1) / ridge
+        work += 9 * condition**0.5 * (15 * len(X) + 50 * fine.grid.size + nodes**2 / 2 + 1e5)
+        if work < least_work and condition <= _MOST_CONDITION:
+            best, least_work = kernel, work
+    if best is None:
+        raise _too_rough(fine.length_scale, ridge, len(X))
+    return best
+
+
+def _too_rough(length_scale: float, ridge: float, n: int) -> OutOfReachError:
+    return OutOfReachError(
+        f"with length_scale={length_scale:g} and ridge={ridge:g}, the fit to these {n:,} points "
+        "has finer detail than the grid solver can hold; raise ridge, length_scale or tolerance"
+    )
+
+
+def _cell_numbers(grid: CubicGrid, X: Floats) -> Ints:
+    cells = grid.positions(X).astype(np.int64)
     return cells[:, 0] * grid.cells[1] + cells[:, 1]
 
 
