@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from sparse_minimax.arrays import Floats, Ints
 
@@ -26,7 +27,8 @@ _MOST_NEW = 2
 class Problem(NamedTuple):
     table: Floats  # row i: x_i, then the sums of 1, x, x^2, y, x y over the points before i
     variances: Floats  # of a piece's rise, by kind
-    costs: Floats  # of a piece in general, and of a sharp ramp
+    costs: Floats  # of a piece, by its kind and the octave of its length
+    octaves: NDArray[np.uint8]  # floor(log2(length)), by length
 
 
 class Chain(NamedTuple):
@@ -61,7 +63,7 @@ def cross(
     return (
         max(A + count - gain * coupling * coupling, 0.0),
         B + total - gain * coupling * pull,
-        C + 0.5 * (gain * pull * pull - math.log(spread * (b - a) * (b - a))),
+        C + 0.5 * (gain * pull * pull - math.log(spread)),
     )
 
 
@@ -78,7 +80,7 @@ def _belief_at(beliefs: Floats, knot: int) -> Belief:
 
 @njit(cache=True, inline="always")
 def _over(problem: Problem, a: int, b: int, kind: int, belief: Belief, forward: bool) -> Belief:
-    cost = problem.costs[1] if b == a + 1 else problem.costs[0]
+    cost = problem.costs[kind, problem.octaves[b - a]]
     return cross(problem.table, a, b, problem.variances[kind], cost, belief, forward)
 
 

@@ -6,7 +6,7 @@ from sparse_minimax.arrays import Floats
 from sparse_minimax.estimators.grown_search.cells import Cells
 from sparse_minimax.estimators.grown_search.units import Sample, Units
 
-_POINTS_ON_RAMP = 50.0
+_POINTS_ON_RAMP = 70.0
 _WIDEST_LIMIT = 0.25
 _NARROWING = 4.0  # the most per stage, so that a ramp keeps enough points to have a gradient
 _STEPS_PER_STAGE = 6
@@ -22,7 +22,7 @@ def with_best_amplitudes(units: Units, sample: Sample) -> Units:
 
 
 def narrowest_widths(units: Units, sample: Sample) -> Floats:
-    """The width at which each ramp, of height a, holds about 50 / a^2 points.
+    """The width at which each ramp, of height a, holds about 70 / a^2 points.
 
     The data cannot place an edge more finely than that, and a ramp that spans the doubt has a
     smaller L2 error than a hard edge. It also keeps the loss differentiable in practice.
@@ -58,17 +58,24 @@ def _widened(units: Units, narrowest: Floats) -> Units:
 def _descend(units: Units, sample: Sample, narrowest: Floats) -> tuple[Units, float]:
     loss, gram, gradient = units.normal_equations(sample)
     count, (faces, columns) = len(units.amplitudes), units.faces.shape
+    # Damping by blocks does not depend on the origin. By the diagonal, it would keep a sharp ramp
+    # far from the origin from steepening.
+    owners = np.append(np.arange(count), count + np.arange(faces).repeat(columns))
+    is_in_block = owners[:, None] == owners
     start, damping = loss, 1e-3
     for _ in range(_STEPS_PER_STAGE):
         # A ramp that presses against its limit may turn and shift, but not steepen.
         widths = units.widths
         presses = (gradient[count:].reshape(faces, columns) * units.faces).sum(axis=1) > 0
         diagonal = gram.diagonal() + 1e-6
-        system = gram + np.diag(damping * diagonal)
+        floors = np.append(np.full(count, 1e-3), np.square(widths).repeat(columns) + 1e-12)
+        system = gram * (1 + damping * is_in_block) + np.diag(
+            1e-12 * diagonal + 1e-3 * damping * floors
+        )
         for face in np.flatnonzero(presses & (widths < 1.01 * narrowest)):
             block = slice(count + face * columns, count + (face + 1) * columns - 1)
             normal = units.faces[face, :-1] * widths[face]
-            system[block, block] += 1e4 * diagonal[block].sum() * normal[:, None] * normal
+            system[block, block] += 10 * diagonal[block].sum() * normal[:, None] * normal
         step = np.linalg.solve(system, gradient)
         if step @ gradient < _TOLERANCE:
             break

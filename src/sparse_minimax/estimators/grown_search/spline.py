@@ -6,14 +6,15 @@ from sparse_minimax.arrays import Floats, Ints
 from sparse_minimax.estimators.design import Line
 from sparse_minimax.estimators.grown_search.chain import Chain, Problem, grow, solve, wander
 
-_MOST_ROUNDS = 40
+_LEAST_ROUNDS, _MOST_ROUNDS = 4, 20
 _SWEEPS_PER_ROUND = 10
 _SWEEPS_PER_FIT = 4
-_SLACK = 4.0
-_NEGLIGIBLE = 0.03
-_PIECE_COST, _RAMP_COST = 3.5, 2.5
-_KINDS = 4
-_LOW = 1 / 8
+_SLACK = 4.0  # a new feature may lose this much, as its knots have not moved yet
+_SLOPED_KINDS = 4
+# The penalty of a piece is minus the log of its share among real and imagined pieces.
+_IMAGINED_PER_KIND, _IMAGINED_RAMPS, _IMAGINED_TOTAL = 7.5, 0.4, 20.0
+_CROWDING = 1.15  # above 1, so that idle pieces cannot sustain one another
+_NEGLIGIBLE = 0.03  # of the noise variance, summed over the points
 
 
 def fit_spline(
@@ -22,63 +23,92 @@ def fit_spline(
     """The rows of `line` that become knots, and the values there. The noise has variance 1."""
     if len(line.x) == 1:
         return np.zeros(1, np.int64), line.y
-    problem, chain = set_up(line)
-    x = problem.table[:, 0].copy()
-    knots, values = solve(problem, chain)
-
-    def sweep(times: int, temperature: float) -> tuple[Ints, Floats]:
-        knots, values = solve(problem, chain)
-        for _ in range(times):
-            wander(problem, chain, rng, temperature, max_knots - len(knots))
-            knots, values = solve(problem, chain)
-        return knots, values
-
-    residuals = np.zeros(len(x) + 1)
-    for _ in range(_MOST_ROUNDS):
-        np.cumsum(line.counts * (line.y - np.interp(x, x[knots], values)), out=residuals[1:])
-        gained = grow(problem, chain, residuals, _SLACK, max_knots - len(knots))
-        knots, values = sweep(_SWEEPS_PER_ROUND, 1.0)
-        if gained < 1 and _ > 2:
+    search = SplineSearch(line, max_knots, rng)
+    for finished in range(1, _MOST_ROUNDS + 1):
+        gain = search.grow()
+        search.sweep(_SWEEPS_PER_ROUND, 1.0)
+        if gain < 1 and finished >= _LEAST_ROUNDS:
             break
     if averaged == 1:
-        sweep(_SWEEPS_PER_FIT * _SWEEPS_PER_ROUND, 0.5)
-        return sweep(_SWEEPS_PER_FIT * _SWEEPS_PER_ROUND, 0.0)
-    fits = [sweep(_SWEEPS_PER_FIT, 1.0) for _ in range(averaged)]
-    knots = np.unique(np.concatenate([own for own, _ in fits]))
-    values = sum(np.interp(x[knots], x[own], heights) for own, heights in fits) / averaged
-    return _thinned(problem.table[knots, :2], knots, values)
+        search.sweep(5 * _SWEEPS_PER_ROUND, 0.5)
+        return search.sweep(5 * _SWEEPS_PER_ROUND, 0.0)
+    fits = [search.sweep(_SWEEPS_PER_FIT, 1.0) for _ in range(averaged)]
+    knots, x = np.unique(np.concatenate([own for own, _ in fits])), search.x
+    values = np.mean([np.interp(x[knots], x[own], heights) for own, heights in fits], axis=0)
+    return _thinned(search.problem.table, knots, values)
 
 
-def _thinned(rows: Floats, knots: Ints, values: Floats) -> tuple[Ints, Floats]:
-    """Drop the knots of an average that hardly bend it. `rows` holds their x and their rank."""
+class SplineSearch:
+    """A spline, at first one flat piece, and the steps that change it."""
+
+    def __init__(self, line: Line, max_knots: int, rng: np.random.Generator) -> None:
+        self.line, self.max_knots, self.rng = line, max_knots, rng
+        size = len(line.x)
+        self.x = (line.x - line.x[size // 2]) / (line.x[-1] - line.x[0])
+        octaves = (np.frexp(np.arange(size).clip(1))[1] - 1).astype(np.uint8)
+        costs = np.zeros((1 + _SLOPED_KINDS, int(octaves[-1]) + 1))
+        self.problem = Problem(_prefix_sums(self.x, line), _variances(line), costs, octaves)
+        self.chain = Chain(np.full(size, size - 1), np.zeros(size, np.int64), np.zeros((size, 3)))
+        self.chain.beliefs[-1, :2] = line.counts[-1], line.counts[-1] * line.y[-1]
+        self.knots = np.array([0, size - 1])
+        self._adapt_penalty()
+
+    def grow(self) -> float:
+        """Offer each piece new knots where its residuals stand out. Returns the gain."""
+        fitted = np.interp(self.x, self.x[self.knots], self.values)
+        residuals = np.append(0.0, np.cumsum(self.line.counts * (self.line.y - fitted)))
+        gain = grow(self.problem, self.chain, residuals, _SLACK, self.max_knots - len(self.knots))
+        self.knots, self.values = solve(self.problem, self.chain)
+        return gain
+
+    def sweep(self, times: int, temperature: float) -> tuple[Ints, Floats]:
+        """Move, add and prune knots. Returns them with their values."""
+        self._adapt_penalty()
+        for _ in range(times):
+            room = self.max_knots - len(self.knots)
+            wander(self.problem, self.chain, self.rng, temperature, room)
+            self.knots, self.values = solve(self.problem, self.chain)
+        return self.knots, self.values
+
+    def _adapt_penalty(self) -> None:
+        """A new sort of piece costs about log n, and one like many others costs less."""
+        costs, octaves = self.problem.costs, self.problem.octaves
+        lengths = 2.0 ** np.arange(costs.shape[1])
+        counts = np.zeros_like(costs) + _IMAGINED_PER_KIND * lengths**0.5 / (lengths**0.5).sum()
+        counts[1:, 0] = _IMAGINED_RAMPS
+        np.add.at(counts, (self.chain.kinds[self.knots[:-1]], octaves[np.diff(self.knots)]), 1)
+        costs[:] = np.log(lengths * (_IMAGINED_TOTAL + _CROWDING * len(self.knots)) / counts)
+        self.knots, self.values = solve(self.problem, self.chain)
+
+
+def _prefix_sums(x: Floats, line: Line) -> Floats:
+    """They run outward from the median, so that an outlying x costs the others no digits."""
+    counts, totals, middle = line.counts, line.counts * line.y, len(x) // 2
+    table = np.zeros((len(x), 6))
+    table[:, 0] = x
+    for column, terms in enumerate([counts, counts * x, counts * x * x, totals, totals * x], 1):
+        table[middle + 1 :, column] = np.cumsum(terms[middle:-1])
+        table[:middle, column] = -np.cumsum(terms[middle - 1 :: -1])[::-1]
+    return table
+
+
+def _variances(line: Line) -> Floats:
+    """A flat kind, then rises from the faintest that could show up to a third of y's range."""
+    tallest = max(float(np.ptp(line.y)) / 3, 1.0)
+    faintest = np.clip(8 / np.sqrt(line.counts.sum()), tallest / 100, tallest / 4)
+    return np.append(0.0, np.geomspace(faintest, tallest, _SLOPED_KINDS) ** 2)
+
+
+def _thinned(table: Floats, knots: Ints, values: Floats) -> tuple[Ints, Floats]:
+    """Drop the knots of an average that hardly bend it."""
     while True:
-        x, ranks = rows.T
+        x, ranks = table[knots, :2].T
         chords = values[:-2] + (values[2:] - values[:-2]) * (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
         changes = np.square(values[1:-1] - chords) * (ranks[2:] - ranks[:-2]) / 3
-        changes = np.concatenate([[np.inf], changes, [np.inf]])
+        is_idle = np.concatenate([[False], changes < _NEGLIGIBLE, [False]])
         # Neighbours never go together, as each stands in for the other.
-        is_idle = changes < _NEGLIGIBLE
         is_odd = np.arange(len(knots)) % 2 == 1
         is_idle &= is_odd if (is_idle & is_odd).any() else ~is_odd
         if not is_idle.any():
             return knots, values
-        rows, knots, values = rows[~is_idle], knots[~is_idle], values[~is_idle]
-
-
-def set_up(line: Line) -> tuple[Problem, Chain]:
-    """The prefix sums and the prior of a sample, and the chain of a single flat piece."""
-    size, middle = len(line.x), len(line.x) // 2
-    x = (line.x - line.x[middle]) / (line.x[-1] - line.x[0])
-    counts, totals = line.counts, line.counts * line.y
-    table = np.zeros((size, 6))
-    table[:, 0] = x
-    # Sums run outward from the median, so that an outlying x costs the other points no digits.
-    for column, terms in enumerate([counts, counts * x, counts * x * x, totals, totals * x], 1):
-        table[middle + 1 :, column] = np.cumsum(terms[middle:-1])
-        table[:middle, column] = -np.cumsum(terms[middle - 1 :: -1])[::-1]
-    tallest = max(float(np.ptp(line.y)) / 3, 1.0)
-    rises = np.geomspace(max(_LOW, tallest / 100), tallest, _KINDS)
-    problem = Problem(table, np.append(0.0, rises**2), np.array([_PIECE_COST, _RAMP_COST]))
-    chain = Chain(np.full(size, size - 1), np.zeros(size, np.int64), np.zeros((size, 3)))
-    chain.beliefs[-1, :2] = counts[-1], totals[-1]
-    return problem, chain
+        knots, values = knots[~is_idle], values[~is_idle]
