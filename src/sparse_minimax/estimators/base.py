@@ -33,7 +33,11 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to X of shape (n, d) and y of shape (n,). Rows may come in any order, with ties."""
-        self._fit(*self._checked(X, y))
+        try:
+            self._fit(*self._checked(X, y))
+        except BaseException:
+            self.__dict__.pop("n_features_in_", None)  # or predict would mix two fits
+            raise
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -46,7 +50,7 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
             or points.shape[1] != self.n_features_in_
             or hasattr(self, "feature_names_in_")
         ):
-            points = np.require(validate_data(self, X, reset=False), np.float64, "CW")
+            points = np.require(validate_data(self, X, reset=False), np.float64, ["C", "W"])
         return self._predict(points)
 
     def check_arguments(self) -> None:
@@ -58,9 +62,9 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
         self.check_arguments()
         if _is_clean(X, 2) and _is_clean(y, 1) and len(X) == len(y):
             self.n_features_in_: int = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
-            X, y = (np.require(a, np.float64, "CW") for a in validate_data(self, X, y))
+            X, y = (np.require(a, np.float64, ["C", "W"]) for a in validate_data(self, X, y))
             if not np.isfinite(y).all():
                 raise ValueError("Input y contains NaN or infinity.")
         if self._most_features is not None and X.shape[1] > self._most_features:

@@ -27,7 +27,8 @@ def sort_rows(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     span, row_mask = float(x.max()) - least, 2 ** len(x).bit_length() - 1
     if 1e-280 < span < math.inf:
         # Sorting integers that hold x, rounded, above the row number is faster than an argsort.
-        x, y, keys = np.require(x, float, "CW"), np.require(y, float, "CW"), np.empty(len(x), int)
+        x, y = (np.require(column, float, ["C", "W"]) for column in (x, y))
+        keys = np.empty(len(x), np.int64)
         _pack(x, least, 2.0**62 / span, row_mask, keys)
         keys.sort()
         responses = np.empty(len(x))

@@ -12,15 +12,16 @@ _CELLS_PER_RAMP = 16
 def evaluate_ramps(lefts: Floats, rights: Floats, levels: Floats, points: Floats) -> Floats:
     """The function that is linear from levels[i] at lefts[i] to levels[i + 1] at rights[i].
 
-    `lefts` has one more entry, infinity. A grid over the ramps narrows the binary search, usually to nothing.
+    `lefts` has one more entry, infinity. A grid over the ramps narrows the binary search, usually
+    to nothing. It is built only for enough points to pay for it.
     """
     values, count = np.empty(len(points)), len(rights)
     cells = _CELLS_PER_RAMP * (count + 16) if len(points) > 2 * _CELLS_PER_RAMP * count > 0 else 1
     origin = rights[0] if count else 0.0
     density = max(cells - 3, 0) / max(rights[-1] - origin, 1e-300) if count else 0.0
     ended = np.zeros(cells + 1, np.uint32)  # how many ramps end in earlier cells
-    for ramp in range(count):
-        ended[_cell(rights[ramp], origin, density, cells) + np.uint64(1)] += 1
+    for right in rights:
+        ended[_cell(right, origin, density, cells) + np.uint64(1)] += 1
     for cell in range(cells):
         ended[cell + 1] += ended[cell]
     for i in range(len(points)):

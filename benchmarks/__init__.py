@@ -1,0 +1,1 @@
+"""Our estimators timed beside their peers: `python -m benchmarks`."""

@@ -1,0 +1,208 @@
+"""What every estimator promises: scikit-learn's contract, and right fits on awkward arrays."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.estimator_checks import estimator_checks_generator
+
+from sparse_minimax import estimators
+
+QUICK = {
+    "AdamReLUNet": {"depth": 2, "width": 16, "steps": 150},
+    "GrownReLUNet": {"max_units": 4, "averaged": 5},
+    "SharedReLUNet": {"copies": 2, "width": 8, "steps": 100},
+}
+# Kernel ridge, as in the paper, shrinks towards 0, so a shift of y is not a shift of the fit.
+UNCENTRED = {"KernelRidge"}
+INAPPLICABLE = {
+    "check_array_api_input": "only NumPy arrays are supported, and scikit-learn skips it as well",
+}
+
+each_estimator = pytest.mark.parametrize("name", estimators.__all__)
+
+
+class AnyWidth:
+    """Lets the checks, which use up to 10 features, run on the column most correlated with y."""
+
+    _most_features = None
+
+    def _fit(self, X, y):
+        centred = X - X.mean(axis=0)
+        scores = np.abs(centred.T @ (y - y.mean())) / (np.linalg.norm(centred, axis=0) + 1e-300)
+        self.column_ = int(scores.argmax())
+        super()._fit(X[:, [self.column_]], y)
+
+    def _predict(self, X):
+        return super()._predict(X[:, [self.column_]])
+
+
+def make(name, **arguments):
+    return getattr(estimators, name)(**QUICK.get(name, {}), **arguments)
+
+
+def make_for_checks(name):
+    kind = getattr(estimators, name)
+    if kind._most_features is not None:
+        kind = type(f"AnyWidth{name}", (AnyWidth, kind), {"__module__": __name__})
+        globals()[kind.__name__] = kind  # for the checks that pickle
+    return kind(**QUICK.get(name, {}))
+
+
+@each_estimator
+def test_scikit_learn_checks(name):
+    failures, ran = {}, 0
+    for estimator, check in estimator_checks_generator(make_for_checks(name)):
+        if check.func.__name__ in INAPPLICABLE:
+            continue
+        ran += 1
+        try:
+            check(estimator)
+        except Exception as error:
+            failures[check.func.__name__] = repr(error)
+    assert failures == {}
+    assert ran > 40
+
+
+def truth(X):
+    return np.where(X[:, 0] < 0.43, -0.5, 0.5)
+
+
+rng = np.random.default_rng(0)
+X = np.sort(rng.random(151))[:, None]
+Y = truth(X) + 0.1 * rng.normal(size=151)
+QUERIES = np.linspace(0.01, 0.99, 197)[:, None]
+
+
+def fit_and_predict(name, X=X, y=Y, queries=QUERIES):
+    return make(name).fit(X, y).predict(queries)
+
+
+@cache
+def reference(name):
+    return fit_and_predict(name)
+
+
+def assert_follows_the_step(values):
+    """A constant has error 0.25."""
+    assert np.square(values - truth(QUERIES)).mean() < 0.05
+
+
+@each_estimator
+def test_a_sample_of_151_is_fitted_and_the_fit_repeats(name):
+    assert_follows_the_step(reference(name))
+    assert np.array_equal(fit_and_predict(name), reference(name))
+
+
+@each_estimator
+def test_the_order_of_rows_and_queries_does_not_matter(name):
+    rows, queries = (np.random.default_rng(1).permutation(len(a)) for a in (X, QUERIES))
+    values = fit_and_predict(name, X[rows], Y[rows], QUERIES[queries])
+    assert values == pytest.approx(reference(name)[queries], abs=1e-8)
+
+
+@each_estimator
+def test_tied_rows_count_in_any_order(name):
+    tied = np.tile(np.arange(1, 40, 2) / 40, 10)[:, None]
+    y = truth(tied) + 0.1 * np.random.default_rng(2).normal(size=200)
+    values = fit_and_predict(name, tied, y)
+    assert_follows_the_step(values)
+    assert fit_and_predict(name, tied[::-1], y[::-1]) == pytest.approx(values, abs=1e-8)
+
+
+@each_estimator
+def test_a_single_x_gives_the_mean(name):
+    y = np.random.default_rng(3).normal(3, 0.1, 200)
+    value = fit_and_predict(name, np.full((200, 1), 0.3), y, [[0.3]])
+    assert value == pytest.approx([y.mean()], abs=0.02)
+
+
+@each_estimator
+def test_one_or_two_rows(name):
+    one = fit_and_predict(name, [[0.3]], [2.0], [[0.3]])
+    assert one == pytest.approx([1.0 if name in UNCENTRED else 2.0])  # k y / (k + ridge)
+    left, right = fit_and_predict(name, [[0.2], [0.7]], [-1.0, 1.0], [[0.2], [0.7]])
+    assert -1.01 <= left <= right + 1e-9 <= 1.01
+    assert left + right == pytest.approx(0, abs=0.05)
+
+
+@each_estimator
+@pytest.mark.parametrize("value", [0.0, 0.1, -7e8])
+def test_a_constant_response_is_returned(name, value):
+    values = fit_and_predict(name, y=np.full(len(X), value))
+    assert values == pytest.approx(value, rel=0.1 if name in UNCENTRED else 1e-9, abs=1e-12)
+
+
+@each_estimator
+def test_a_noiseless_response_is_fitted(name):
+    assert_follows_the_step(fit_and_predict(name, y=truth(X)))
+    line = fit_and_predict(name, y=2 * X[:, 0] - 1)
+    assert np.square(line - (2 * QUERIES[:, 0] - 1)).mean() < 0.01
+
+
+@each_estimator
+def test_the_fit_follows_the_offset_and_scale_of_y(name):
+    shift = 1e8 * fit_and_predict(name, y=np.ones(len(X))) if name in UNCENTRED else 1e8
+    assert fit_and_predict(name, y=Y + 1e8) - shift == pytest.approx(reference(name), abs=0.02)
+    assert 1e6 * fit_and_predict(name, y=Y / 1e6) == pytest.approx(reference(name), abs=0.02)
+
+
+@each_estimator
+@pytest.mark.parametrize(("scale", "offset"), [(1e3, 0.0), (1e-6, 0.0), (3600, 1.7e9), (1, -5)])
+def test_x_may_have_other_units(name, scale, offset):
+    assert_follows_the_step(fit_and_predict(name, scale * X + offset, Y, scale * QUERIES + offset))
+
+
+@each_estimator
+def test_integers_lists_and_pandas_equal_floats(name):
+    whole_x, whole_y = (1000 * X).astype(int), (100 * Y).astype(np.int8)
+    expected = fit_and_predict(name, 1.0 * whole_x, 1.0 * whole_y, 1.0 * whole_x)
+    frame = pd.DataFrame({"x": whole_x[:, 0]}, index=np.arange(len(X))[::-1])
+    for points, y in [(whole_x, whole_y.tolist()), (frame, pd.Series(whole_y))]:
+        assert np.array_equal(fit_and_predict(name, points, y, points), expected)
+
+
+@each_estimator
+def test_the_model_and_the_callers_arrays_are_independent(name):
+    points, y, queries = X.copy(), Y.copy(), QUERIES.copy()
+    model = make(name).fit(points, y)
+    model.predict(queries)[:] = 9
+    assert all(map(np.array_equal, (points, y, queries), (X, Y, QUERIES)))
+    points[:], y[:] = 9, 9
+    assert np.array_equal(model.predict(queries), reference(name))
+
+
+@each_estimator
+def test_queries_outside_the_data_stay_near_its_ends(name):
+    model = make(name).fit(X, Y)
+    assert model.predict([[-0.01], [1.01]]) == pytest.approx([-0.5, 0.5], abs=0.25)
+    assert np.isfinite(model.predict([[-1e9], [1e9]])).all()
+
+
+@each_estimator
+def test_function_and_network_equal_predict(name):
+    model = make(name).fit(X, Y)
+    if getattr(model, "function_", None) is not None:
+        assert model.function_(QUERIES) == pytest.approx(reference(name), abs=1e-9)
+    assert hasattr(model, "network_") == ("Net" in name)
+    if "Net" in name:
+        clipped = make(name, clip=0.3).fit(X, Y)
+        assert np.abs(clipped.predict(QUERIES)).max() == pytest.approx(0.3)
+        for fitted in (model, clipped):
+            exported = fitted.network_.to_torch()(torch.tensor(QUERIES)).detach().numpy()
+            assert exported == pytest.approx(fitted.predict(QUERIES), abs=1e-9)
+
+
+@each_estimator
+def test_a_refused_fit_leaves_no_model_behind(name):
+    model = make(name).fit(X, Y)
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(X, np.append(Y[1:], np.nan))
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+    if model._most_features is not None:
+        with pytest.raises(ValueError, match="at most"):
+            model.fit(X.repeat(model._most_features + 1, axis=1), Y)
