@@ -54,7 +54,7 @@ class GrownReLUNet(TrainedNetwork):
         clip: float | None = None,
         random_state: int = 0,
         max_units: int | None = None,
-        averaged: int = 50,
+        averaged: int = 100,
     ) -> None:
         self.depth = depth
         self.noise = noise

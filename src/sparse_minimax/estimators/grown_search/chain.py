@@ -25,8 +25,8 @@ _MOST_NEW = 2
 
 
 class Problem(NamedTuple):
-    table: Floats  # row i: x_i, then the sums of 1, x, x^2, y, x y over the points before i
-    variances: Floats  # of a piece's rise, by kind
+    table: Floats  # row i: x_i, then the sums of 1, x, ..., x^4, y, x y, x^2 y over the points before i
+    variances: Floats  # of a piece's rise and of its bend, by kind
     costs: Floats  # of a piece, by its kind and the octave of its length
     octaves: NDArray[np.uint8]  # floor(log2(length)), by length
 
@@ -40,31 +40,83 @@ class Chain(NamedTuple):
 
 
 @njit(cache=True, error_model="numpy")
+def _sums(table: Floats, a: int, b: int) -> tuple[float, float, float, float, float, float]:
+    """Over a piece, the sums of u, u^2, u^3, u^4, u y and u^2 y, as u runs from 0 to 1."""
+    s0, s1, s2 = table[b, 1] - table[a, 1], table[b, 2] - table[a, 2], table[b, 3] - table[a, 3]
+    s3, s4 = table[b, 4] - table[a, 4], table[b, 5] - table[a, 5]
+    y0, y1, y2 = table[b, 6] - table[a, 6], table[b, 7] - table[a, 7], table[b, 8] - table[a, 8]
+    x, k = table[a, 0], 1 / (table[b, 0] - table[a, 0])
+    return (
+        (s1 - x * s0) * k,
+        (s2 - x * (2 * s1 - x * s0)) * k**2,
+        (s3 - x * (3 * s2 - x * (3 * s1 - x * s0))) * k**3,
+        (s4 - x * (4 * s3 - x * (6 * s2 - x * (4 * s1 - x * s0)))) * k**4,
+        (y1 - x * y0) * k,
+        (y2 - x * (2 * y1 - x * y0)) * k**2,
+    )
+
+
+@njit(cache=True, error_model="numpy")
+def _is_resolved(table: Floats, a: int, b: int, power: int, variance: float) -> bool:
+    """Whether rounding in the prefix sums of x^power is harmless on a piece."""
+    largest = max(abs(table[a, 1 + power]), abs(table[b, 1 + power]))
+    square = (table[b, 0] - table[a, 0]) ** 2
+    return _ROUNDING * largest * variance < (square if power == 2 else square * square)
+
+
+@njit(cache=True, error_model="numpy")
 def cross(
-    table: Floats, a: int, b: int, variance: float, cost: float, belief: Belief, forward: bool
+    table: Floats, a: int, b: int, rise: float, bend: float, belief: Belief, forward: bool
 ) -> Belief:
-    """Carry a belief over the piece from knot a to knot b, which holds the points a..b-1."""
-    count, total = table[b, 1] - table[a, 1], table[b, 4] - table[a, 4]
-    A, B, C = belief[0], belief[1], belief[2] - cost
-    u = uu = uy = 0.0  # sums of the position within the piece, from 0 to 1
-    if b > a + 1 and variance > 0:
-        start, slope = table[a, 0], 1 / (table[b, 0] - table[a, 0])
-        if _ROUNDING * max(abs(table[a, 3]), abs(table[b, 3])) * variance * slope * slope > 1:
-            C += _FORBIDDEN
-        else:
-            first = table[b, 2] - table[a, 2]
-            u = (first - start * count) * slope
-            uu = (table[b, 3] - table[a, 3] - start * (2 * first - start * count)) * slope * slope
-            uy = (table[b, 5] - table[a, 5] - start * total) * slope
+    """Carry a belief over the piece from knot a to knot b, which holds the points a..b-1.
+
+    The piece is v + r u + c u (1 - u), and r and c have the variances `rise` and `bend`.
+    """
+    count, total = table[b, 1] - table[a, 1], table[b, 6] - table[a, 6]
+    A, B, C = belief
+    u, uu, uy, spread = 0.0, 0.0, 0.0, 1.0
+    if b > a + 1 and rise > 0:
+        if not _is_resolved(table, a, b, 2, rise):
+            return A + count, B + total, _FORBIDDEN
+        u, uu, u3, u4, uy, uuy = _sums(table, a, b)
+        if bend > 0 and _is_resolved(table, a, b, 4, bend):
+            spread += bend * max(uu - 2 * u3 + u4, 0.0)
+            gain, arc, arc_u, arc_y = bend / spread, u - uu, uu - u3, uy - uuy
+            count, total = count - gain * arc * arc, total - gain * arc * arc_y
+            u, uu, uy = u - gain * arc * arc_u, uu - gain * arc_u**2, uy - gain * arc_u * arc_y
+            C += 0.5 * gain * arc_y * arc_y
     if forward:
         u, uu, uy = count - u, count - 2 * u + uu, total - uy
-    spread = 1 + variance * max(A + uu, 0.0)
-    gain, coupling, pull = variance / spread, A + u, B + uy
+    stiffness = 1 + rise * max(A + uu, 0.0)
+    gain, coupling, pull = rise / stiffness, A + u, B + uy
     return (
         max(A + count - gain * coupling * coupling, 0.0),
         B + total - gain * coupling * pull,
-        C + 0.5 * (gain * pull * pull - math.log(spread)),
+        C + 0.5 * (gain * pull * pull - math.log(spread * stiffness)),
     )
+
+
+@njit(cache=True, error_model="numpy")
+def polygon(problem: Problem, chain: Chain, knots: Ints, values: Floats) -> tuple[Ints, Floats]:
+    """The spline from `solve`, with each arc as just enough straight pieces."""
+    table = problem.table
+    rows, heights, filled = np.empty(len(table), np.int64), np.empty(len(table)), 0
+    for i in range(len(knots) - 1):
+        a, b, bend = knots[i], knots[i + 1], problem.variances[chain.kinds[knots[i]], 1]
+        rise, bulge = values[i + 1] - values[i], 0.0
+        if b > a + 1 and bend > 0 and _is_resolved(table, a, b, 4, bend):
+            u, uu, u3, u4, uy, uuy = _sums(table, a, b)
+            pull = uy - uuy - values[i] * (u - uu) - rise * (uu - u3)
+            bulge = bend * pull / (1 + bend * max(uu - 2 * u3 + u4, 0.0))
+        # k chords miss the arc by bulge^2 / (30 k^4) in mean square.
+        chords = min(1 + int((bulge * bulge * (table[b, 1] - table[a, 1])) ** 0.25), b - a)
+        for chord in range(chords):
+            row = a + chord * (b - a) // chords
+            u = (table[row, 0] - table[a, 0]) / (table[b, 0] - table[a, 0])
+            rows[filled], heights[filled] = row, values[i] + u * (rise + bulge * (1 - u))
+            filled += 1
+    rows[filled], heights[filled] = knots[-1], values[-1]
+    return rows[: filled + 1].copy(), heights[: filled + 1].copy()
 
 
 @njit(cache=True, error_model="numpy")
@@ -81,7 +133,8 @@ def _belief_at(beliefs: Floats, knot: int) -> Belief:
 @njit(cache=True, inline="always")
 def _over(problem: Problem, a: int, b: int, kind: int, belief: Belief, forward: bool) -> Belief:
     cost = problem.costs[kind, problem.octaves[b - a]]
-    return cross(problem.table, a, b, problem.variances[kind], cost, belief, forward)
+    rise, bend = problem.variances[kind, 0], problem.variances[kind, 1]
+    return cross(problem.table, a, b, rise, bend, (belief[0], belief[1], belief[2] - cost), forward)
 
 
 @njit(cache=True, error_model="numpy")

@@ -4,15 +4,23 @@ import numpy as np
 
 from sparse_minimax.arrays import Floats, Ints
 from sparse_minimax.estimators.design import Line
-from sparse_minimax.estimators.grown_search.chain import Chain, Problem, grow, solve, wander
+from sparse_minimax.estimators.grown_search.chain import (
+    Chain,
+    Problem,
+    grow,
+    polygon,
+    solve,
+    wander,
+)
 
 _LEAST_ROUNDS, _MOST_ROUNDS = 4, 20
 _SWEEPS_PER_ROUND = 10
 _SWEEPS_PER_FIT = 4
 _SLACK = 4.0  # a new feature may lose this much, as its knots have not moved yet
-_SLOPED_KINDS = 4
+_SCALES = 4
+_BEND = 6.0  # the variance of a piece's bend, over that of its rise
 # The penalty of a piece is minus the log of its share among real and imagined pieces.
-_IMAGINED_PER_KIND, _IMAGINED_RAMPS, _IMAGINED_TOTAL = 7.5, 0.4, 20.0
+_IMAGINED_PER_KIND, _IMAGINED_RAMPS, _IMAGINED_TOTAL = 9.0, 0.4, 20.0
 _CROWDING = 1.15  # above 1, so that idle pieces cannot sustain one another
 _NEGLIGIBLE = 0.03  # of the noise variance, summed over the points
 
@@ -46,8 +54,9 @@ class SplineSearch:
         size = len(line.x)
         self.x = (line.x - line.x[size // 2]) / (line.x[-1] - line.x[0])
         octaves = (np.frexp(np.arange(size).clip(1))[1] - 1).astype(np.uint8)
-        costs = np.zeros((1 + _SLOPED_KINDS, int(octaves[-1]) + 1))
-        self.problem = Problem(_prefix_sums(self.x, line), _variances(line), costs, octaves)
+        variances = _variances(line)
+        costs = np.zeros((len(variances), int(octaves[-1]) + 1))
+        self.problem = Problem(_prefix_sums(self.x, line), variances, costs, octaves)
         self.chain = Chain(np.full(size, size - 1), np.zeros(size, np.int64), np.zeros((size, 3)))
         self.chain.beliefs[-1, :2] = line.counts[-1], line.counts[-1] * line.y[-1]
         self.knots = np.array([0, size - 1])
@@ -55,7 +64,8 @@ class SplineSearch:
 
     def grow(self) -> float:
         """Offer each piece new knots where its residuals stand out. Returns the gain."""
-        fitted = np.interp(self.x, self.x[self.knots], self.values)
+        rows, heights = polygon(self.problem, self.chain, self.knots, self.values)
+        fitted = np.interp(self.x, self.x[rows], heights)
         residuals = np.append(0.0, np.cumsum(self.line.counts * (self.line.y - fitted)))
         gain = grow(self.problem, self.chain, residuals, _SLACK, self.max_knots - len(self.knots))
         self.knots, self.values = solve(self.problem, self.chain)
@@ -68,7 +78,7 @@ class SplineSearch:
             room = self.max_knots - len(self.knots)
             wander(self.problem, self.chain, self.rng, temperature, room)
             self.knots, self.values = solve(self.problem, self.chain)
-        return self.knots, self.values
+        return polygon(self.problem, self.chain, self.knots, self.values)
 
     def _adapt_penalty(self) -> None:
         """A new sort of piece costs about log n, and one like many others costs less."""
@@ -83,12 +93,13 @@ class SplineSearch:
 
 def _prefix_sums(x: Floats, line: Line) -> Floats:
     """They run outward from the median, so that an outlying x costs the others no digits."""
-    counts, totals, middle = line.counts, line.counts * line.y, len(x) // 2
-    table = np.zeros((len(x), 6))
+    table, middle = np.zeros((len(x), 9)), len(x) // 2
     table[:, 0] = x
-    for column, terms in enumerate([counts, counts * x, counts * x * x, totals, totals * x], 1):
-        table[middle + 1 :, column] = np.cumsum(terms[middle:-1])
-        table[:middle, column] = -np.cumsum(terms[middle - 1 :: -1])[::-1]
+    for columns, terms in [(range(1, 6), line.counts), (range(6, 9), line.counts * line.y)]:
+        for column in columns:
+            table[middle + 1 :, column] = np.cumsum(terms[middle:-1])
+            table[:middle, column] = -np.cumsum(terms[middle - 1 :: -1])[::-1]
+            terms = terms * x
     return table
 
 
@@ -96,7 +107,8 @@ def _variances(line: Line) -> Floats:
     """A flat kind, then rises from the faintest that could show up to a third of y's range."""
     tallest = max(float(np.ptp(line.y)) / 3, 1.0)
     faintest = np.clip(8 / np.sqrt(line.counts.sum()), tallest / 100, tallest / 4)
-    return np.append(0.0, np.geomspace(faintest, tallest, _SLOPED_KINDS) ** 2)
+    rises = np.geomspace(faintest, tallest, _SCALES) ** 2
+    return np.outer(np.append(0.0, rises), [1.0, _BEND])
 
 
 def _thinned(table: Floats, knots: Ints, values: Floats) -> tuple[Ints, Floats]:
