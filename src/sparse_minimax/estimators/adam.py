@@ -152,10 +152,11 @@ def _initial_layers(X: Floats, depth: int, width: int, rng: np.random.Generator)
         inputs = weight @ below
         ranks = (rng.permutation(width) + rng.random(width)) / width * (inputs.shape[1] - 1)
         kinks = np.sort(inputs, axis=1)[np.arange(width), ranks.round().astype(int)]
-        if layer == 0:
-            # Units that face away from the centre overlap less, which conditions the fit better.
-            outward = np.where(kinks < 0, -1.0, 1.0)
-            weight, kinks = weight * outward[:, None], kinks * outward
+        # First-layer units that face away from the centre overlap less, which conditions the
+        # fit better. A unit that no row would reach, as on discrete data, is turned round.
+        signs = np.where((kinks < 0) & (layer == 0), -1.0, 1.0)
+        signs[(signs[:, None] * (inputs - kinks[:, None])).max(axis=1) < 1e-6] *= -1
+        weight, kinks = weight * signs[:, None], kinks * signs
         below = np.maximum(weight @ below - kinks[:, None], 0.0)
         layers.append((weight, -kinks))
     return [*layers, (np.zeros((1, width)), np.zeros(1))]

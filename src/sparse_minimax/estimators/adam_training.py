@@ -16,8 +16,8 @@ _AVERAGED_SHARE = 0.04
 _STEPS_PER_AVERAGE = 4
 _CHECKPOINTS = 24
 _STANDARD_ERRORS_TO_STOP = 1.0
-_PRUNING_SPAN = (0.2, 0.6)
-_PRUNING_ROUNDS = 40
+_PRUNING_SPAN = (0.1, 0.7)
+_PRUNING_ROUNDS = 120
 _STEPS_PER_FLUSH = 128
 _ROWS_PER_BLOCK = 256
 
@@ -162,10 +162,10 @@ def train(stack: Stack, batches: Tensor, held_out: Tensor, plan: Plan) -> tuple[
 def _most_salient(stack: Stack, adam: Adam, count: int, mask: Tensor | None) -> Tensor:
     """A mask of each replicate's level and of the `count` parameters that its loss needs most.
 
-    Zeroing w raises the loss by about w^2 times the curvature, for which Adam's mean squared
-    gradient stands in.
+    Zeroing w raises the loss by about w^2 times the curvature, for which Adam's own
+    estimate, the root mean squared gradient, stands in.
     """
-    saliency = stack.parameters.square() * adam.square
+    saliency = stack.parameters.square() * adam.square.sqrt()
     if mask is not None:
         saliency.masked_fill_(mask == 0, -1.0)
     weight, bias = stack.split(saliency)[0]

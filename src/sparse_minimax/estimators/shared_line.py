@@ -18,12 +18,15 @@ _FINAL_POINTS = 4096
 _GUESSES_PER_LENGTH = 4
 _SURVIVORS = (6, 3, 2, 1)
 _GUESS_PIECES = 20
+# A new copy is at most this factor longer or shorter than the median one.
 _SCALE_RANGE = 2.0
+_NARROW_RANGE = 1.5
 _TAIL_ENERGY = 0.005
+_IDLE_KNOT = 6.0
 _MARGIN = 0.15
 # Penalties, in units of log n noise variances.
 _PER_COPY = 2.5
-_PER_KNOT = 1.4
+_PER_KNOT = 1.3
 
 
 def fit_line(sample: Points, copies: int, width: int) -> Copies:
@@ -32,13 +35,17 @@ def fit_line(sample: Points, copies: int, width: int) -> Copies:
     models = list(search.guesses(min(_GUESS_PIECES + 1, width)))
     for survivors in _SURVIVORS:
         models = sorted(map(search.realigned, models), key=search.cost)[:survivors]
-    finalists = [search.reseeded(search.reframed(model, width, 5)) for model in models]
-    finalists = [search.finished(search.reframed(model, width, 5)) for model in finalists]
+    finalists = []
+    for model in models:
+        # The narrow range keeps one wide copy from covering for two that lie side by side.
+        model = search.reseeded(search.reframed(model, width, 5), _NARROW_RANGE)
+        finalists.append(search.finished(search.reframed(model, width, 5)))
     # Where nothing repeats, one copy that spans the sample, a free-knot spline, does better.
     spline = refine(search.spanning(width), search.points, 15)
     if all(spline.misfit(search.points) < search.cost(model) for model in finalists):
         finalists.append(search.finished(spline))
-    return refine(min(finalists, key=search.cost), sample.binned(_FINAL_POINTS), 20)
+    points = sample.binned(_FINAL_POINTS)
+    return refine(min(finalists, key=search.cost), points, 20).with_long_tails(points.x)
 
 
 class _Search:
@@ -74,7 +81,9 @@ class _Search:
 
     def realigned(self, model: Copies) -> Copies:
         """Place all copies afresh, then fit the bump to them on a frame that can move and grow."""
-        placed = self._windows(model, 32).pursue(model.only(slice(0)), self.copies, self.per_copy)
+        placed = self._windows(model, _SCALE_RANGE, 32).pursue(
+            model.only(slice(0)), self.copies, self.per_copy
+        )
         return min(self.reframed(placed, len(model.knots), 4), model, key=self.cost)
 
     def reframed(self, model: Copies, knot_count: int, iterations: int) -> Copies:
@@ -87,13 +96,16 @@ class _Search:
         return refine(model, self.points, iterations, free_knots=False)
 
     def finished(self, model: Copies) -> Copies:
-        return self.reseeded(self.thinned(model))
+        return self.reseeded(self.thinned(model), _SCALE_RANGE)
 
-    def reseeded(self, model: Copies) -> Copies:
+    def reseeded(self, model: Copies, scale_range: float) -> Copies:
         """Take out each copy in turn, and let the pursuit put it back, elsewhere or not at all."""
-        windows, cost = self._windows(model, 48), self.cost(model)
+        windows, cost = self._windows(model, scale_range, 48), self.cost(model)
         for _ in range(len(model.weights)):
-            trial = windows.pursue(model.only(slice(1, None)), self.copies, self.per_copy)
+            # Neighbours that reach a copy's middle, or the reverse, may be covering for it.
+            radii = np.ptp(model.knots) / np.abs(2 * model.slopes)
+            apart = np.abs(model.centres - model.centres[:1]) > np.maximum(radii, radii[:1])
+            trial = windows.pursue(model.only(np.flatnonzero(apart)), self.copies, self.per_copy)
             trial = refine(trial, self.points, 2, free_knots=False)
             if self.cost(trial) < cost:
                 model, cost = trial, self.cost(trial)
@@ -103,7 +115,14 @@ class _Search:
 
     def thinned(self, model: Copies) -> Copies:
         """Remove the bump's knots while they do not earn their penalty, and move the others."""
-        best = model
+        while len(model.knots) > 3:
+            # Knots that are idle where they stand go first: set free, they would chase the noise.
+            costs = costs_of_knots(model, self.points)
+            if costs.min() > _IDLE_KNOT:
+                break
+            model = model.on_knots(np.delete(model.knots, costs.argmin()))
+            model = refine(model, self.points, 1, free_knots=False)
+        best = model = refine(model, self.points, 6)
         while len(model.knots) > 3 and self.cost(model) < self.cost(best) + 3 * self.per_knot:
             trials, cost = [], self.cost(model)
             for knot in np.argsort(costs_of_knots(model, self.points))[:3]:
@@ -121,9 +140,9 @@ class _Search:
         heights = np.pad(np.interp(centres + knots[1:-1] / slopes, x, y - level), 1)
         return Copies(np.ones(1), slopes, centres, knots, heights, level)
 
-    def _windows(self, model: Copies, fineness: int) -> Windows:
+    def _windows(self, model: Copies, scale_range: float, fineness: int) -> Windows:
         x = self.points.x
         widths = np.ptp(model.knots) / np.abs(model.slopes)
         inside = np.abs(x - model.centres[:, None]) < widths[:, None] / 2
         length = np.median(inside.sum(axis=1)) if len(widths) else len(x) / self.copies
-        return Windows(self.points, length / _SCALE_RANGE, length * _SCALE_RANGE, fineness)
+        return Windows(self.points, length / scale_range, length * scale_range, fineness)

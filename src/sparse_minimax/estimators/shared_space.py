@@ -59,9 +59,9 @@ def fit_space(
     plan = Plan(steps, _LEARNING_RATE, None)
     parameters, _ = train(stack, batches[:, None], held_out[None], plan)
     (maps, centres), *bump, (weights, level) = stack.unstacked(parameters)[0]
-    maps = maps.reshape(-1, d, d)
-    shifts = np.einsum("nij,nj->ni", maps, centres.reshape(-1, d))
-    return SharedNetwork(_subnetwork(bump), weights[0], maps, shifts), float(level[0])
+    matrices = maps.reshape(-1, d, d)
+    shifts = np.einsum("nij,nj->ni", matrices, centres.reshape(-1, d))
+    return SharedNetwork(_subnetwork(bump), weights[0], matrices, shifts), float(level[0])
 
 
 def _subnetwork(layers: Layers) -> ReLUNetwork:

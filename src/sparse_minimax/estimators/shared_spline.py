@@ -15,6 +15,7 @@ _PRIOR_VARIANCE = 1.5
 _LEAST_GAP = 2e-3
 _MOST_REJECTIONS = 6
 _SETTLED = 0.1
+_TAIL_STRETCH = 10.0
 
 
 class Points(NamedTuple):
@@ -78,6 +79,17 @@ class Copies:
             knots=(knots - middle) / radius,
             heights=heights,
         )
+
+    def with_long_tails(self, x: Floats) -> Self:
+        """Stretch an outer piece of g that lies beyond all of the sorted x, in every copy.
+
+        The data say nothing about that piece, and a short one would be a cliff right beside them.
+        """
+        reached = self.slopes[:, None] * (x[[0, -1]] - self.centres[:, None])
+        knots, stretch = self.knots.copy(), _TAIL_STRETCH * np.ptp(self.knots)
+        knots[0] -= stretch * (reached >= knots[1]).all()
+        knots[-1] += stretch * (reached <= knots[-2]).all()
+        return replace(self, knots=knots)
 
     def as_shared(self) -> SharedNetwork:
         """The sum without the level; g is one hidden layer with a unit at each knot."""
@@ -156,8 +168,8 @@ class Linearisation:
 
 
 def linearise(model: Copies, points: Points) -> Linearisation:
-    inner = model.heights[1:-1]
-    parts = [model.weights, inner, model.slopes, model.centres, [model.level], model.knots]
+    inner, level = model.heights[1:-1], np.array([model.level])
+    parts = [model.weights, inner, model.slopes, model.centres, level, model.knots]
     return Linearisation(torch.from_numpy(np.concatenate(parts)), len(model.weights), points)
 
 

@@ -33,7 +33,7 @@ class TrainedNetwork(Regressor):
     def _set_network(self, network: ReLUNetwork, level: float) -> None:
         """Def 5.1 has no output offset, so `level` takes one more unit in the last hidden layer."""
         *lower, last, output = network.weights
-        empty = np.zeros((1, last.shape[1]))
+        empty = np.zeros((1, np.shape(last)[1]))
         if isinstance(last, sparse.csr_array):
             last = sparse.vstack([last, sparse.csr_array(empty)], format="csr")
         else:

@@ -1,0 +1,166 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from sparse_minimax.estimators.adam import AdamReLUNet
+from sparse_minimax.estimators.adam_stack import Stack
+from sparse_minimax.estimators.adam_training import Adam, split
+from sparse_minimax.estimators.standardised import Standardised
+
+
+def truth(X):
+    return np.abs(X[:, 0] - 0.3) + 0.5 * (X.mean(axis=1) > 0.6)
+
+
+def sample(seed, n=300, d=1, noise=0.1):
+    rng = np.random.default_rng(seed)
+    X = rng.random((n, d))
+    return X, truth(X) + noise * rng.normal(size=n)
+
+
+def risk(model, d=1):
+    X = np.random.default_rng(99).random((4000, d))
+    return np.mean((model.predict(X) - truth(X)) ** 2)
+
+
+@pytest.mark.parametrize("sizes", [[1, 5, 1], [3, 7, 4, 6, 1], [2, 1, 1, 1]])
+def test_gradient_equals_autograd(sizes):
+    rng = np.random.default_rng(0)
+    shapes = list(zip(sizes[1:], sizes, strict=False))
+    networks = [[(rng.normal(size=s), rng.normal(size=s[0])) for s in shapes] for _ in range(4)]
+    stack = Stack(networks, torch.device("cpu"), torch.float64)
+    X, y = (torch.tensor(rng.normal(size=(4, rows, 11))) for rows in (sizes[0], 1))
+    stack.differentiate(X, y)
+    for replicate, layers in enumerate(networks):
+        leaves = [torch.tensor(array, requires_grad=True) for layer in layers for array in layer]
+        hidden = X[replicate].T
+        for weight, bias in zip(leaves[::2], leaves[1::2], strict=True):
+            output = torch.nn.functional.linear(hidden, weight, bias)
+            hidden = output.relu()
+        gradients = torch.autograd.grad((output - y[replicate].T).square().sum() / 2, leaves)
+        expected = torch.cat([gradient.flatten() for gradient in gradients])
+        torch.testing.assert_close(stack.gradient[stack.slots[replicate]], expected)
+
+
+def test_update_equals_torch_adam():
+    rng = np.random.default_rng(0)
+    ours = Adam(torch.tensor(rng.normal(size=20)))
+    theirs = torch.nn.Parameter(ours.parameters.clone())
+    optimiser = torch.optim.Adam([theirs], lr=0.03, betas=Adam.betas)
+    for _ in range(200):
+        theirs.grad = torch.tensor(rng.normal(size=20) * 100)
+        ours.step(theirs.grad, 0.03)
+        optimiser.step()
+    torch.testing.assert_close(ours.parameters, theirs.detach(), atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("n", [1, 7, 8, 151, 1000])
+def test_every_row_is_either_trained_on_or_held_out(n):
+    rows = Standardised(np.zeros((n, 1)), np.arange(n, dtype=float), np.zeros(2), np.ones(2))
+    batches, held_out = split(rows, 0.125, 64, np.random.default_rng(n))
+    trained, held = set(batches[:, -1].flatten().tolist()), set(held_out[-1].tolist())
+    assert len(held) == n // 8
+    assert trained == set(range(n)) - held
+    assert batches[:, -1].numel() - len(trained) < len(batches)
+
+
+@pytest.mark.parametrize(("d", "limit"), [(1, 0.001), (2, 0.004)])
+def test_fits_a_kink_and_a_jump(d, limit):
+    assert risk(AdamReLUNet().fit(*sample(0, 2000, d)), d) < limit
+
+
+@pytest.mark.parametrize("nonzeros", [None, 150])
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_replicate_ignores_its_batch_mates_bit_for_bit(d, nonzeros):
+    model, own = AdamReLUNet(steps=150, nonzeros=nonzeros), sample(0, d=d)
+    X, y = sample(3, d=d)
+    first = model.fit_batch([sample(1, d=d), own, sample(2, d=d)], [1, 7, 2])
+    second = model.fit_batch([(X, 1e9 * y**5), own, (0 * X, 0 * y)], [3, 7, 4])
+    assert np.array_equal(first[1].predict(X), second[1].predict(X))
+    assert risk(first[1], d) < 0.03
+    assert not hasattr(model, "network_")
+
+
+def test_fit_is_a_batch_of_one_and_ignores_the_order_of_rows():
+    X, y = sample(0, d=2)
+    X = X.round(1)
+    (batched,) = AdamReLUNet(steps=50).fit_batch([(X, y)], [5])
+    assert batched.random_state == 5
+    for seed in (5, 6):
+        single = AdamReLUNet(steps=50, random_state=seed).fit(X[::-1], y[::-1])
+        assert np.array_equal(single.predict(X), batched.predict(X)) == (seed == 5)
+
+
+@pytest.mark.parametrize("steps", [1, 300])
+@pytest.mark.parametrize("nonzeros", [2, 9, 60, 500])
+def test_pruning_counts_as_the_definition_does(nonzeros, steps):
+    X, y = sample(0, d=2)
+    size = AdamReLUNet(nonzeros=nonzeros, steps=steps).fit(X + 5, y + 3).network_.size
+    assert size.nonzeros <= nonzeros
+    assert (size.depth, size.width) == (3, 33)
+
+
+def test_a_pruned_network_still_fits():
+    model = AdamReLUNet(nonzeros=80).fit(*sample(0, 2000))
+    assert 60 < model.network_.size.nonzeros <= 80
+    assert risk(model) < 0.002
+
+
+def test_early_stopping_prevents_overfitting():
+    samples = [sample(seed, 128, 2, noise=1.0) for seed in range(4)]
+    stopped = AdamReLUNet(steps=1000).fit_batch(samples, range(4))
+    full = AdamReLUNet(steps=1000, validation_fraction=0).fit_batch(samples, range(4))
+    assert [model.best_step_ for model in full] == [1000] * 4
+    assert sum(risk(model, 2) for model in stopped) < sum(risk(model, 2) for model in full) / 2
+
+
+def test_clipped_fit_agrees_in_all_its_forms():
+    model = AdamReLUNet(clip=0.6, steps=200).fit(*sample(0))
+    X = np.linspace(0, 1, 1001)[:, None]
+    values = model.predict(X)
+    assert values.max() == 0.6 > values.min()
+    np.testing.assert_allclose(model.function_(X), values, atol=1e-10)
+    exported = model.network_.to_torch()(torch.tensor(X)).detach()
+    np.testing.assert_allclose(exported, values, atol=1e-10)
+
+
+def test_units_do_not_matter():
+    X, y = sample(0, 1000)
+    model = AdamReLUNet().fit(1e6 + 1e3 * X, 1e8 + y)
+    assert np.mean((model.predict(1e6 + 1e3 * X) - 1e8 - truth(X)) ** 2) < 0.002
+
+
+def test_a_binary_feature_is_learned():
+    X = np.arange(200)[:, None] % 2
+    np.testing.assert_allclose(AdamReLUNet().fit(X, X[:, 0]).predict([[0], [1]]), [0, 1], atol=0.01)
+
+
+def test_wrong_requests_are_refused():
+    with pytest.raises(ValueError, match="device 'abacus'"):
+        AdamReLUNet(device="abacus").check_arguments()
+    with pytest.raises(ValueError, match="'cuda:99' is not available"):
+        AdamReLUNet(device="cuda:99").fit(*sample(0))
+    with pytest.raises(ValueError, match="one shape"):
+        AdamReLUNet().fit_batch([sample(0, 10), sample(0, 11)], [0, 1])
+    with pytest.raises(ValueError, match="1 samples but 2 seeds"):
+        AdamReLUNet().fit_batch([sample(0)], [0, 1])
+    with pytest.raises(ValueError, match="diverged"):
+        AdamReLUNet(learning_rate=1e20, steps=50).fit(*sample(0))
+
+
+def test_training_leaves_global_state_and_the_compiler_alone():
+    script = """
+import sys, numpy, torch
+from sparse_minimax.estimators import AdamReLUNet, SharedReLUNet
+state, threads = torch.get_rng_state(), torch.get_num_threads()
+for d in (1, 2):
+    X = numpy.random.default_rng(0).random((30, d))
+    AdamReLUNet(steps=8, nonzeros=50).fit(X, X[:, 0])
+    SharedReLUNet(steps=8, copies=2, width=6).fit(X, X[:, 0])
+assert torch.equal(state, torch.get_rng_state()) and threads == torch.get_num_threads()
+assert "torch._dynamo" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
