@@ -246,8 +246,8 @@ experiments:
       grown: {pilots: 3, replicates: 16}
       adam: {probes: [edge, edges]}
       threshold-haar: &plane-threshold {predicted: 0.5, pilots: 4, replicates: 24}
-      krr-laplace: &plane-linear {pilots: 3, replicates: 16}
-      nw: *plane-linear
+      krr-laplace: {pilots: 2, replicates: 12, tune: {ridge: {from: 0.0625, to: 1, factor: 2}}}
+      nw: &plane-smoother {pilots: 3, replicates: 16, tune: {bandwidth: {from: 1e-3, to: 0.2, factor: 1.414}}}
   corners:
     title: Turned squares
     section: plane
@@ -260,7 +260,7 @@ experiments:
       grown-shallow: {probes: [square]}
       adam: {probes: [square]}
       threshold-haar: *plane-threshold
-      nw: *plane-linear
+      nw: *plane-smoother
 
   atoms:
     title: Sixteen copies of a bump

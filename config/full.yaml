@@ -19,7 +19,7 @@ experiments:
     title: Daubechies 3, p = 1/2, β = 1
     section: more-classes
     import: sparse_minimax.classes.sparse_wavelets.SparseWavelets
-    parameters: {p: 1/2, beta: 1, wavelet: db3}
+    parameters: {p: 1/2, beta: 1, wavelet: db3, F: 4}
     sizes: 2^8..2^18
     estimators: [erm-penalised, threshold-sym6, krr-brownian]
   product-wavelets:

@@ -9,7 +9,7 @@ _PACKAGED = _PACKAGE / "artifact"
 
 
 def main() -> None:
-    """Arguments go to Snakemake. config/smoke.yaml and the like mean ours, unless they exist here."""
+    """Arguments go to Snakemake. Paths like config/smoke.yaml mean ours, if absent here."""
     artifact = _PACKAGED if _PACKAGED.exists() else _PACKAGE.parents[1]
     arguments = [
         str(artifact / word)
@@ -17,6 +17,5 @@ def main() -> None:
         else word
         for word in sys.argv[1:]
     ]
-    # Snakemake takes the last --cores, and its own --snakefile ends the list of values before it.
-    options = ["--cores", "all", "--snakefile", str(artifact / "Snakefile")]
+    options = ["--cores=all", "--snakefile", str(artifact / "Snakefile")]
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *options, *arguments])

@@ -111,7 +111,7 @@ class BesovBall(FunctionClass):
     def draw_level(self, rng: Generator, level: int, terms: int) -> Details:
         """The whole norm spent on equal coefficients of one level."""
         terms = min(terms, 2**level)
-        return _below(level) + [_spread(rng, level, terms, self._size(level, terms))]
+        return [*_below(level), _spread(rng, level, terms, self._size(level, terms))]
 
     def draw_fill(self, rng: Generator, size: float) -> Details:
         """Coefficients of one size, level after level, until the norm is spent."""
@@ -126,7 +126,7 @@ class BesovBall(FunctionClass):
         return details
 
     def draw_cube(self, rng: Generator, level: int) -> Details:
-        return _below(level) + [self._size(level, 2**level) * cosine_squared(rng, 2**level)]
+        return [*_below(level), self._size(level, 2**level) * cosine_squared(rng, 2**level)]
 
     @property
     def _decay(self) -> float:

@@ -1,6 +1,6 @@
 """Blocks, bumps and doppler on a regular grid, in the design of Xing, Carbonetto and Stephens.
 
-See "Flexible signal denoising via flexible empirical Bayes shrinkage", JMLR 22(93), 2021.
+Their results (JMLR 22(93), 2021) are in paper/published/.
 """
 
 from typing import ClassVar, Literal
@@ -71,4 +71,6 @@ class Classics(FunctionClass):
 
     def draw_signal(self, rng: Generator, name: str, n: int, spread: float) -> PiecewiseLinear:
         values = signal(name, n)
-        return PiecewiseLinear.through(np.arange(1, n + 1) / n, values * spread / values.std(ddof=1))
+        return PiecewiseLinear.through(
+            np.arange(1, n + 1) / n, values * spread / values.std(ddof=1)
+        )

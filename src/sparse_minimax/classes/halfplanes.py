@@ -86,7 +86,9 @@ class HalfPlanes(FunctionClass):
 
     def draw_edges(self, rng: Generator, count: int, height: float, reach: float) -> AffineSum:
         """Edges in well separated directions, each within `reach` of the centre."""
-        angles = np.pi * (2 * rng.random() + (np.arange(count) + rng.uniform(0, 0.5, count)) / count)
+        angles = np.pi * (
+            2 * rng.random() + (np.arange(count) + rng.uniform(0, 0.5, count)) / count
+        )
         weights = min(height, self.C / count) * signs(rng, count)
         terms = zip(weights, angles, rng.uniform(-reach, reach, count), strict=True)
         return AffineSum([half_plane(*term) for term in terms])

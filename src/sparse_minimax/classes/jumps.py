@@ -60,7 +60,10 @@ class JumpClass(FunctionClass):
     def search_box(self, n: int, noise: float) -> SearchBox:
         return {
             "jump": {"distance": (0.5 / n, 0.5), "spread": (1e-9, 1e-9)},
-            "comb": {"jumps": (1, min(self.most_jumps(n), 512)), "height": (noise / n**0.5, self.C)},
+            "comb": {
+                "jumps": (1, min(self.most_jumps(n), 512)),
+                "height": (noise / n**0.5, self.C),
+            },
         }
 
     def draw_anywhere(self, rng: Generator) -> PiecewiseLinear:

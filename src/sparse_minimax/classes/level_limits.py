@@ -53,7 +53,9 @@ class LevelLimits:
             if most < 1 or energy <= 0:
                 continue
             counts = np.arange(1, most + 1)
-            sizes = np.minimum(self._ranked(ranked + counts), np.sqrt(energy / counts).clip(max=cap))
+            sizes = np.minimum(
+                self._ranked(ranked + counts), np.sqrt(energy / counts).clip(max=cap)
+            )
             count = int(np.argmax(counts * sizes**2)) + 1
             smallest = sizes[count - 1]
             profile[level] = np.full(count, smallest)

@@ -166,7 +166,7 @@ class SparseWavelets(FunctionClass):
         )
 
     def _prior(self, n: int, noise: float) -> Probe:
-        """The tower with the largest bound X1. A single level is a tower, so this is at least X4."""
+        """The tower with the largest bound X1. One level is a tower too, so it is at least X4."""
         top = self._critical_level(n, noise) + _TOWER_OVERHANG
         first, last = max(
             ((first, last) for last in range(top + 1) for first in range(last + 1)),
@@ -186,9 +186,14 @@ class SparseWavelets(FunctionClass):
             cells[:, None] if self.d == 1 else _unzip_bits(cells),
             sizes * signs(rng, len(sizes)),
         )
-        if self.F is None or (peak := series.sup_norm) <= self.F * ROUNDING:
-            return series
-        return series.scaled(self.F / peak)
+        if self.F is None or _coverage(profile, self.limits.slots) <= 1:
+            return series  # disjoint supports, and each term is within its cap
+        return series.scaled(self.F / max(series.sup_norm, self.F))
+
+
+def _coverage(profile: Profile, slots: Ints, first: int = 0) -> float:
+    """The total volume of the supports on the levels from `first` on."""
+    return sum(len(sizes) / slots[level] for level, sizes in profile.items() if level >= first)
 
 
 def _random_places(rng: Generator, profile: Profile, slots: Ints) -> dict[int, Ints]:
@@ -197,7 +202,7 @@ def _random_places(rng: Generator, profile: Profile, slots: Ints) -> dict[int, I
     starts, ends = np.zeros(0), np.zeros(0)
     for level in sorted(profile):
         total, count = int(slots[level]), len(profile[level])
-        if sum(len(sizes) / slots[j] for j, sizes in profile.items() if j >= level) > 1:
+        if _coverage(profile, slots, level) > 1:
             places[level] = rng.choice(total, count, replace=False)
             continue
         taken = np.append(0, ((ends - starts) * total).cumsum()).astype(np.int64)

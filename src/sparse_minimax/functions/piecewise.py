@@ -88,34 +88,37 @@ class PiecewiseLinear:
 # Below, `piece` counts the knots at or left of a point: 0 and len(knots) are the constant tails.
 
 
-@njit(cache=True, inline="always")
-def _value(knots: Floats, starts: Floats, ends: Floats, piece: int, x: float) -> float:
-    if piece == 0:
-        return starts[0]
-    if piece == len(knots):
-        return ends[-1]
-    left, start, end = knots[piece - 1], starts[piece - 1], ends[piece - 1]
-    if start == end:
-        return start
-    return start + (end - start) * ((x - left) / (knots[piece] - left))
+@njit(cache=True, forceinline=True, error_model="numpy")
+def _line(knots: Floats, starts: Floats, ends: Floats, piece: int) -> tuple[float, float, float]:
+    """The piece's left end, its value there, and its slope. No branch, so no reference counting."""
+    index = min(max(piece - 1, 0), len(starts) - 1)
+    left, start, end = knots[index], starts[index], ends[index]
+    slope = (end - start) / (knots[index + 1] - left)
+    return left, end if piece == len(knots) else start, slope if 0 < piece < len(knots) else 0.0
 
 
 @njit(cache=True)
 def _evaluate(knots: Floats, starts: Floats, ends: Floats, points: Floats) -> Floats:
     values = np.empty(len(points))
     piece, last = 0, len(knots)
-    for i, x in enumerate(points):
-        if piece < last and knots[piece] <= x:
+    low, high = -np.inf, knots[0]
+    left, start, slope = _line(knots, starts, ends, piece)
+    for i in range(len(points)):
+        x = points[i]
+        if not low <= x < high:
             piece += 1
-        if (piece < last and knots[piece] <= x) or (piece > 0 and x < knots[piece - 1]):
-            piece, beyond = 0, last
-            while piece < beyond:
-                middle = (piece + beyond) // 2
-                if knots[middle] <= x:
-                    piece = middle + 1
-                else:
-                    beyond = middle
-        values[i] = _value(knots, starts, ends, piece, x)
+            if x < low or piece > last or (piece < last and knots[piece] <= x):
+                piece, beyond = 0, last
+                while piece < beyond:
+                    middle = (piece + beyond) // 2
+                    if knots[middle] <= x:
+                        piece = middle + 1
+                    else:
+                        beyond = middle
+            low = knots[piece - 1] if piece > 0 else -np.inf
+            high = knots[piece] if piece < last else np.inf
+            left, start, slope = _line(knots, starts, ends, piece)
+        values[i] = start + slope * (x - left)
     return values
 
 
@@ -127,8 +130,9 @@ def _add_on_refinement(
     for i in range(len(fine) - 1):
         while piece < len(knots) and knots[piece] <= fine[i]:
             piece += 1
-        lefts[i] += _value(knots, starts, ends, piece, fine[i])
-        rights[i] += _value(knots, starts, ends, piece, fine[i + 1])
+        left, start, slope = _line(knots, starts, ends, piece)
+        lefts[i] += start + slope * (fine[i] - left)
+        rights[i] += start + slope * (fine[i + 1] - left)
 
 
 @njit(cache=True)
@@ -153,9 +157,10 @@ def _squared_distance(
             right = min(right, f_knots[i])
         if j < len(g_knots):
             right = min(right, g_knots[j])
-        a = _value(f_knots, f_starts, f_ends, i, left) - _value(g_knots, g_starts, g_ends, j, left)
-        b = _value(f_knots, f_starts, f_ends, i, right)
-        b -= _value(g_knots, g_starts, g_ends, j, right)
+        f_left, f_start, f_slope = _line(f_knots, f_starts, f_ends, i)
+        g_left, g_start, g_slope = _line(g_knots, g_starts, g_ends, j)
+        a = f_start - g_start + f_slope * (left - f_left) - g_slope * (left - g_left)
+        b = a + (f_slope - g_slope) * (right - left)
         total += (right - left) * (a * a + a * b + b * b)
         left = right
     return total / 3

@@ -87,11 +87,16 @@ class WaveletSeries:
 
     @property
     def sup_norm(self) -> float:
-        """Exact in one dimension. In more, the maximum over a grid in the support of each term."""
         if self.dimension == 1:
             return self.piecewise.sup_norm
-        psi = mother_wavelet(self.wavelet)
-        middles = (psi.knots[1:] + psi.knots[:-1]) / 2
-        peaks = middles[[np.argmax(psi.starts + psi.ends), np.argmin(psi.starts + psi.ends)]]
-        grid = np.stack(np.meshgrid(*[peaks] * self.dimension), -1).reshape(-1, 1, self.dimension)
-        return float(np.abs(self((self.shifts + grid) / 2.0**self.levels)).max(initial=0.0))
+        # Along each line on which the other coordinates are fixed, the series has one variable
+        # fewer; and between their knots it is linear in each of them, so it peaks beside a knot.
+        psi, peak = mother_wavelet(self.wavelet).composed(1.0, 0.0), 0.0
+        dilations, shifts = 2.0 ** self.levels[:, 0], self.shifts[:, 0]
+        knots = np.unique((shifts[:, None] + psi.knots) / dilations[:, None])
+        for x in knots:
+            factors = np.sqrt(dilations) * psi(dilations * x - shifts)
+            met = np.flatnonzero(factors)
+            rest = self.levels[met, 1:], self.shifts[met, 1:], (factors * self.coefficients)[met]
+            peak = max(peak, WaveletSeries(self.wavelet, *rest).sup_norm)
+        return peak

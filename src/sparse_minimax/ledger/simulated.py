@@ -62,7 +62,7 @@ class Evidence:
 
 
 def _allowance(rows: pd.DataFrame) -> Any:
-    """Sampling error on the log scale, wide enough that no row of the set is likely to exceed it."""
+    """Sampling error on the log scale, so wide that no row of the set should exceed it."""
     return stdtrit(rows.replicates - 1, 1 - FALSE_ALARM / len(rows)) * rows.se / rows.risk
 
 

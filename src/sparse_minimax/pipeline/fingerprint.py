@@ -57,7 +57,10 @@ def _editable_roots(top: str) -> list[Path]:
 def _file(module: str) -> Path | None:
     parts = module.split(".")
     for root in _editable_roots(parts[0]):
-        for file in (root.joinpath(*parts, "__init__.py"), root.joinpath(*parts).with_suffix(".py")):
+        for file in (
+            root.joinpath(*parts, "__init__.py"),
+            root.joinpath(*parts).with_suffix(".py"),
+        ):
             # Listing the folder keeps `estimators.Adam` from matching adam.py on a Mac.
             if file.is_file() and file in file.parent.iterdir():
                 return file

@@ -56,6 +56,8 @@ class Launch:
             inherited = os.environ.get("PYTHONPATH")
             os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [package, inherited]))
         sys.path.insert(0, str(Path.cwd()))
+        # glibc would hand every large array back to the system, and fault it in again.
+        os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
         try:
             for file in workflow.overwrite_configfiles:
                 read_yaml(Path(file))

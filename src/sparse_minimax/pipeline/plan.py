@@ -111,9 +111,13 @@ class Plan:
         for shard, members in shards.items():
             if members:
                 job, memory = f"{place}/{shard}", memory_mb(members[-1])
-                tune = self.tune.add(job, title, tuning | {"sizes": members}, targets, loads, memory)
+                tune = self.tune.add(
+                    job, title, tuning | {"sizes": members}, targets, loads, memory
+                )
                 choices[job] = (tune, "choices")
-                self.fit.add(job, title, scoring, targets | {"choices": choices[job]}, loads, memory)
+                self.fit.add(
+                    job, title, scoring, targets | {"choices": choices[job]}, loads, memory
+                )
         key = {"experiment": name, "estimator": label}
         if run.audit and run.pilots and not run.tune_at:
             audited = sorted({nearest(sizes, n) for n in _AUDIT_SIZES})
@@ -126,7 +130,9 @@ class Plan:
         tables = {name: self.results / f"{name}.csv" for name in catalogue.RESULT_TABLES}
         self.aggregate = self._stage("aggregate", "study.aggregate.run", **tables)
         self._samples = _outputs(self.data, "targets") | _outputs(self.fit, "losses")
-        aggregate = self.aggregate.add("", "aggregation", {"experiments": experiments}, self._samples)
+        aggregate = self.aggregate.add(
+            "", "aggregation", {"experiments": experiments}, self._samples
+        )
         self._tables = {name: (aggregate, name) for name in tables}
 
         self.check = self._stage("check/{job}", "ledger.collect.check", claims="claims.json")
@@ -135,14 +141,20 @@ class Plan:
                 path = f"{checks.__name__}.{topic.name}.checks"
                 settings = {"import": path, "seed": self.study.seed}
                 self.check.add(topic.name, f"the {topic.name} checks", settings, loads=(path,))
-        self.ledger = self._stage("ledger", "ledger.collect.run", claims=self.results / "claims.csv")
+        self.ledger = self._stage(
+            "ledger", "ledger.collect.run", claims=self.results / "claims.csv"
+        )
         checked = {f"checks/{name}": it for name, it in _outputs(self.check, "claims").items()}
         self.ledger.add("", "the ledger", {}, self._tables | checked)
-        self.curves = self._stage("curves", "ledger.curves.run", curves=self.results / "curves.csv")
+        self.curves = self._stage(
+            "curves", "ledger.curve_table.run", curves=self.results / "curves.csv"
+        )
         self.curves.add("", "the theoretical curves", {})
 
         audit = self.results / "audit.csv"
-        self.findings = self._stage("findings", "study.audit.collect", audit=audit, summary="summary.txt")
+        self.findings = self._stage(
+            "findings", "study.audit.collect", audit=audit, summary="summary.txt"
+        )
         self.findings.add("", "the audit", {}, _outputs(self.search, "findings"))
 
     def _add_report(self, experiments: list[Settings]) -> None:

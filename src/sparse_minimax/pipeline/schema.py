@@ -55,7 +55,9 @@ def _as_number(value: Any) -> Any:
 def _within_limit(n: int) -> int:
     if n > LARGEST_N:
         gigabytes = memory_mb(n) / 1024
-        raise ValueError(f"n = {n} would need about {gigabytes:.3g} GB a job; the limit is n = 2^24")
+        raise ValueError(
+            f"n = {n} would need about {gigabytes:.3g} GB a job; the limit is n = 2^24"
+        )
     return n
 
 

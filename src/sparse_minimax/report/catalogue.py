@@ -14,7 +14,17 @@ RESULT_TABLES = (
     "estimators",
     "experiments",
 )
-LATEX_TABLES = ("numbers", "table1", "steps", "rates", "design", "classics", "ledger", "others")
+LATEX_TABLES = (
+    "numbers",
+    "table1",
+    "steps",
+    "rates",
+    "design",
+    "classics",
+    "ledger",
+    "open",
+    "others",
+)
 
 
 def figure_files(experiments: list[Settings]) -> dict[str, str]:
@@ -26,4 +36,6 @@ def figure_files(experiments: list[Settings]) -> dict[str, str]:
     names += ["hull" for about in experiments if about["experiment"] == "hull"]
     if any(run["compare_on"] for about in experiments for run in about["runs"]):
         names.append("optimisation")
-    return {name: f"{name}.pdf" for name in names} | ({"headline": "headline.png"} if curves else {})
+    return {name: f"{name}.pdf" for name in names} | (
+        {"headline": "headline.png"} if curves else {}
+    )

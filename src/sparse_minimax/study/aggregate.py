@@ -84,7 +84,10 @@ def size_rows(run: Run) -> Iterator[tuple[str, Settings]]:
             for name, value in size["tuned"].items()
         )
         tuned = json.dumps(size["tuned"])
-        yield "tuning", {"n": n, "tuned": tuned, "at_edge": at_edge, "pilots": run.settings["pilots"]}
+        yield (
+            "tuning",
+            {"n": n, "tuned": tuned, "at_edge": at_edge, "pilots": run.settings["pilots"]},
+        )
 
 
 def rate_row(run: Run, exponents: Settings) -> Settings:
@@ -96,7 +99,10 @@ def rate_row(run: Run, exponents: Settings) -> Settings:
     predicted = run.settings["predicted"]
     if predicted == "class":
         predicted = exponents["linear" if run.linear else "nonlinear"]
-    return row | {"exponent_upper": exponent(sizes[upper], curves[upper, 0]), "predicted": predicted}
+    return row | {
+        "exponent_upper": exponent(sizes[upper], curves[upper, 0]),
+        "predicted": predicted,
+    }
 
 
 def probe_rate_rows(run: Run) -> Iterator[tuple[str, Settings]]:
@@ -139,6 +145,7 @@ def experiment_rows(
         "linear": rival,
         "nonlinear": best([run for run in runs if not run.linear]),
         "network": best([run for run in runs if run.network]),
+        "other": best([run for run in runs if not run.linear and not run.network]),
     }
     for run in runs:
         described = {

@@ -28,7 +28,5 @@ def superposition_defect(estimator: Any, X: Floats, rng: Generator) -> float:
         copy.fit(X.copy(), y.copy())
         return np.ravel(copy.predict(points))
 
-    fit_u, fit_v, fit_mixed = (
-        fitted_at_points(y) for y in (u, v, 0.2 * u - 9 * v)
-    )
+    fit_u, fit_v, fit_mixed = (fitted_at_points(y) for y in (u, v, 0.2 * u - 9 * v))
     return float(np.abs(fit_mixed - (0.2 * fit_u - 9 * fit_v)).max() / np.abs(u).max())

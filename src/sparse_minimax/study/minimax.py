@@ -1,4 +1,4 @@
-"""Minimax choice on pilot draws: the candidate with the smallest worst risk, and its worst probe."""
+"""Minimax choice on pilot draws: the candidate with the least worst risk, and its worst probe."""
 
 import heapq
 from collections import defaultdict
