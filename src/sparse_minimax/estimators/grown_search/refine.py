@@ -11,6 +11,7 @@ _WIDEST_LIMIT = 0.25
 _NARROWING = 4.0  # the most per stage, so that a ramp keeps enough points to have a gradient
 _STEPS_PER_STAGE = 6
 _TOLERANCE = 0.2
+_SHARE_OF_MISFIT = 0.004
 
 
 def with_best_amplitudes(units: Units, sample: Sample) -> Units:
@@ -44,8 +45,8 @@ def refined(units: Units, cells: Cells, stages: int) -> Units:
     for _ in range(stages):
         narrowest = np.maximum(narrowest_widths(units, cells.coarse), units.widths / _NARROWING)
         units = _widened(units, narrowest)
-        units, gain = _descend(units, cells.sample_for(units), narrowest)
-        if gain < 5 * _TOLERANCE:
+        units, has_moved = _descend(units, cells.sample_for(units), narrowest)
+        if not has_moved:
             break
     return units
 
@@ -55,7 +56,7 @@ def _widened(units: Units, narrowest: Floats) -> Units:
     return Units(units.amplitudes, units.faces * factors[:, None], units.starts)
 
 
-def _descend(units: Units, sample: Sample, narrowest: Floats) -> tuple[Units, float]:
+def _descend(units: Units, sample: Sample, narrowest: Floats) -> tuple[Units, bool]:
     loss, gram, gradient = units.normal_equations(sample)
     count, (faces, columns) = len(units.amplitudes), units.faces.shape
     # Damping by blocks does not depend on the origin. By the diagonal, it would keep a sharp ramp
@@ -63,6 +64,8 @@ def _descend(units: Units, sample: Sample, narrowest: Floats) -> tuple[Units, fl
     owners = np.append(np.arange(count), count + np.arange(faces).repeat(columns))
     is_in_block = owners[:, None] == owners
     start, damping = loss, 1e-3
+    # While much is unexplained, the next unit will move everything anyway.
+    tolerance = _TOLERANCE + _SHARE_OF_MISFIT * max(loss - len(sample.y), 0)
     for _ in range(_STEPS_PER_STAGE):
         # A ramp that presses against its limit may turn and shift, but not steepen.
         widths = units.widths
@@ -77,7 +80,7 @@ def _descend(units: Units, sample: Sample, narrowest: Floats) -> tuple[Units, fl
             normal = units.faces[face, :-1] * widths[face]
             system[block, block] += 10 * diagonal[block].sum() * normal[:, None] * normal
         step = np.linalg.solve(system, gradient)
-        if step @ gradient < _TOLERANCE:
+        if step @ gradient < tolerance:
             break
         moved = units.faces + step[count:].reshape(faces, columns)
         trial = _widened(Units(units.amplitudes + step[:count], moved, units.starts), narrowest)
@@ -86,4 +89,4 @@ def _descend(units: Units, sample: Sample, narrowest: Floats) -> tuple[Units, fl
             units, (loss, gram, gradient), damping = trial, equations, damping / 5
         else:
             damping = max(10 * damping, 0.1)
-    return units, start - loss
+    return units, start - loss > 3 * tolerance
