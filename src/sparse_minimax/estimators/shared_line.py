@@ -20,7 +20,7 @@ _SURVIVORS = (6, 3, 2, 1)
 _GUESS_PIECES = 20
 # A new copy is at most this factor longer or shorter than the median one.
 _SCALE_RANGE = 2.0
-_NARROW_RANGE = 1.5
+_NARROW_RANGE = 1.4
 _TAIL_ENERGY = 0.005
 _IDLE_KNOT = 6.0
 _MARGIN = 0.15
@@ -96,7 +96,12 @@ class _Search:
         return refine(model, self.points, iterations, free_knots=False)
 
     def finished(self, model: Copies) -> Copies:
-        return self.reseeded(self.thinned(model), _SCALE_RANGE)
+        """Choose the knots, then revise the copies, all at once and one by one."""
+        model = self.thinned(model)
+        windows = self._windows(model, _NARROW_RANGE, 48)
+        placed = windows.pursue(model.only(slice(0)), self.copies, self.per_copy)
+        model = min(model, refine(placed, self.points, 5), key=self.cost)
+        return self.reseeded(model, _SCALE_RANGE)
 
     def reseeded(self, model: Copies, scale_range: float) -> Copies:
         """Take out each copy in turn, and let the pursuit put it back, elsewhere or not at all."""

@@ -27,7 +27,8 @@ class Windows:
         longest = max(min(longest, 2 * n), shortest)
         count = 1 + math.ceil(math.log(longest / shortest) * fineness / 2.5)
         ranks = [
-            np.arange(0, n, max(length / fineness, 0.5)) + np.array([[-length], [length]]) / 2
+            np.arange(-length / 4, n + length / 4, max(length / fineness, 0.5))
+            + np.array([[-length], [length]]) / 2
             for length in np.geomspace(shortest, longest, count)
         ]
         span = x[-1] - x[0]

@@ -58,8 +58,8 @@ def fit_space(
     stack = SharedStack([layers], torch.device("cpu"))
     plan = Plan(steps, _LEARNING_RATE, None)
     parameters, _ = train(stack, batches[:, None], held_out[None], plan)
-    (maps, centres), *bump, (weights, level) = stack.unstacked(parameters)[0]
-    matrices = maps.reshape(-1, d, d)
+    (rows_of_maps, centres), *bump, (weights, level) = stack.unstacked(parameters)[0]
+    matrices = rows_of_maps.reshape(-1, d, d)
     shifts = np.einsum("nij,nj->ni", matrices, centres.reshape(-1, d))
     return SharedNetwork(_subnetwork(bump), weights[0], matrices, shifts), float(level[0])
 

@@ -12,7 +12,7 @@ from sparse_minimax.networks.network import ReLUNetwork
 from sparse_minimax.networks.sharing import SharedNetwork
 
 _PRIOR_VARIANCE = 1.5
-_LEAST_GAP = 2e-3
+_POINTS_PER_PIECE = 2.0
 _MOST_REJECTIONS = 6
 _SETTLED = 0.1
 _TAIL_STRETCH = 10.0
@@ -121,6 +121,7 @@ class Linearisation:
         ends = torch.searchsorted(x, centres + knots[:: inner + 1, None] / slopes)
         firsts, lengths = ends.amin(0), (ends[1] - ends[0]).abs()
         copy = torch.repeat_interleave(lengths)
+        self.points_per_copy = len(copy) / max(count, 1)
         row = torch.arange(len(copy)) + (firsts + lengths - lengths.cumsum(0)).take(copy)
         distance, slope = x.take(row) - centres.take(copy), slopes.take(copy)
         u = slope * distance
@@ -177,6 +178,9 @@ def linearise(model: Copies, points: Points) -> Linearisation:
 def refine(model: Copies, points: Points, iterations: int, free_knots: bool = True) -> Copies:
     """Levenberg-Marquardt steps on all parameters; the misfit never rises."""
     state, damping = linearise(model, points), 1e-3
+    # A piece that falls between neighbouring points would be a jump fitted to the noise.
+    most_pieces = max(state.points_per_copy / _POINTS_PER_PIECE, 2 * len(model.knots))
+    spacing = torch.from_numpy(np.arange(len(model.knots)) * np.ptp(model.knots) / most_pieces)
     for _ in range(iterations):
         curvature, descent = state.normal_equations(free_knots)
         scales = torch.diag(curvature.diagonal() + 1e3 * points.ridge)
@@ -184,8 +188,10 @@ def refine(model: Copies, points: Points, iterations: int, free_knots: bool = Tr
             flat = state.flat.clone()
             flat[: len(descent)] += torch.linalg.solve_ex(curvature + damping * scales, descent)[0]
             knots = flat[-len(model.knots) :]
-            spacing = _LEAST_GAP * torch.arange(len(knots), dtype=flat.dtype)
-            knots.copy_((knots - spacing).cummax(0).values + spacing)
+            if free_knots:
+                packed = knots - spacing
+                falling = packed.flip(0).cummin(0).values.flip(0)
+                knots.copy_((packed.cummax(0).values + falling) / 2 + spacing)
             trial = Linearisation(flat, len(model.weights), points)
             if trial.misfit < state.misfit:
                 break
