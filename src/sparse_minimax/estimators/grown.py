@@ -35,7 +35,7 @@ class GrownReLUNet(TrainedNetwork):
     depth: the most hidden layers, 1 or 2. One feature never needs the second.
     noise: sigma, the unit of the penalty. None estimates it.
     clip: F, to cut the output to [-F, F].
-    max_units: the most knots in a fit to one feature (None: 1000), else the most ramps (None: 16).
+    max_units: the most knots in the search on one feature (None: 1000), else ramps (None: 16).
     averaged: with one feature, how many networks near the optimum are averaged into `network_`.
     """
 

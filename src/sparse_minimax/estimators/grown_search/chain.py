@@ -1,10 +1,10 @@
 """Compiled moves on the knots of a linear spline, each scored with all weights solved exactly.
 
-Knots lie at design points, and the noise has variance 1. A piece of kind k rises by
-N(0, variances[k]): variance 0 makes it flat, and a piece between neighbouring points is a sharp
-ramp. The values at the knots then form a Markov chain, so all that the data on one side of a knot
-say about its value v is a `Belief` (A, B, C), the log likelihood -A v^2 / 2 + B v + C. With a
-belief from each side and prefix sums of the data, a move costs O(1) whatever n is.
+Knots lie at design points, and the noise has variance 1. Each piece has a kind, which sets the
+variance of a Gaussian prior on its rise and on its bend. Kind 0 is flat, and a piece between
+neighbouring points is a sharp ramp. The values at the knots then form a Markov chain, so all that
+the data on one side of a knot say about its value v is a `Belief` (A, B, C), the log likelihood
+-A v^2 / 2 + B v + C. With a belief from each side and prefix sums, a move costs O(1) at any n.
 """
 
 import math
@@ -25,7 +25,7 @@ _MOST_NEW = 2
 
 
 class Problem(NamedTuple):
-    table: Floats  # row i: x_i, then the sums of 1, x, ..., x^4, y, x y, x^2 y over the points before i
+    table: Floats  # row i: x_i, then the sums of 1, x, ..., x^4, y, x y, x^2 y before point i
     variances: Floats  # of a piece's rise and of its bend, by kind
     costs: Floats  # of a piece, by its kind and the octave of its length
     octaves: NDArray[np.uint8]  # floor(log2(length)), by length
@@ -65,7 +65,7 @@ def _is_resolved(table: Floats, a: int, b: int, power: int, variance: float) -> 
 
 
 @njit(cache=True, error_model="numpy")
-def cross(
+def _cross(
     table: Floats, a: int, b: int, rise: float, bend: float, belief: Belief, forward: bool
 ) -> Belief:
     """Carry a belief over the piece from knot a to knot b, which holds the points a..b-1.
@@ -134,7 +134,9 @@ def _belief_at(beliefs: Floats, knot: int) -> Belief:
 def _over(problem: Problem, a: int, b: int, kind: int, belief: Belief, forward: bool) -> Belief:
     cost = problem.costs[kind, problem.octaves[b - a]]
     rise, bend = problem.variances[kind, 0], problem.variances[kind, 1]
-    return cross(problem.table, a, b, rise, bend, (belief[0], belief[1], belief[2] - cost), forward)
+    return _cross(
+        problem.table, a, b, rise, bend, (belief[0], belief[1], belief[2] - cost), forward
+    )
 
 
 @njit(cache=True, error_model="numpy")
@@ -163,12 +165,12 @@ def solve(problem: Problem, chain: Chain) -> tuple[Ints, Floats]:
     for i in range(count):
         knots[i], kinds[i], a = a, chain.kinds[a], chain.following[a]
     left = (0.0, 0.0, 0.0)
-    _score(problem, chain, left, knots, kinds, count - 1, np.bool_(True))
+    _score(problem, chain, left, knots, kinds, count - 1, True)
     for i in range(count):
         right = _belief_at(chain.beliefs, knots[i])
         values[i] = (left[1] + right[1]) / (left[0] + right[0])
         if i + 1 < count:
-            left = _over(problem, knots[i], knots[i + 1], kinds[i], left, np.bool_(True))
+            left = _over(problem, knots[i], knots[i + 1], kinds[i], left, True)
     return knots, values
 
 
@@ -225,17 +227,17 @@ def grow(problem: Problem, chain: Chain, residuals: Floats, slack: float, room: 
                         kinds[i] = (
                             inner if is_sharp or middle in (knots[i], knots[i + 1]) else outer
                         )
-                    score = _score(problem, chain, left, knots, kinds, pieces, np.bool_(False))
+                    score = _score(problem, chain, left, knots, kinds, pieces, False)
                     if score > best:
                         best, best_pieces = score, pieces
                         knots, best_knots, kinds, best_kinds = best_knots, knots, best_kinds, kinds
                         for i in range(pieces + 1):
                             knots[i] = best_knots[i]
         if best_pieces > 0:
-            _score(problem, chain, left, best_knots, best_kinds, best_pieces, np.bool_(True))
+            _score(problem, chain, left, best_knots, best_kinds, best_pieces, True)
             gained, room = gained + max(best - before, 0.0), room - best_pieces + 1
         while a < b:
-            left = _over(problem, a, chain.following[a], chain.kinds[a], left, np.bool_(True))
+            left = _over(problem, a, chain.following[a], chain.kinds[a], left, True)
             a = chain.following[a]
     return gained
 
@@ -295,14 +297,14 @@ def wander(
                         new[i] = end - length if draw == 3 else new[i - 1] + length
             if not is_valid:
                 continue
-            score = _score(problem, chain, left, new, new_kinds, added, np.bool_(False))
+            score = _score(problem, chain, left, new, new_kinds, added, False)
             if score < current - 30:
                 continue
             if not is_shift:
                 odds = _chance(old, old_kinds, removed, new_kinds[0], choices)
                 odds /= _chance(new, new_kinds, added, old_kinds[0], choices)
             if score - current > temperature * math.log((1 - rng.random()) / odds):
-                current = _score(problem, chain, left, new, new_kinds, added, np.bool_(True))
+                current = _score(problem, chain, left, new, new_kinds, added, True)
                 room -= added - removed
-        left = _over(problem, a, chain.following[a], chain.kinds[a], left, np.bool_(True))
+        left = _over(problem, a, chain.following[a], chain.kinds[a], left, True)
         a = chain.following[a]

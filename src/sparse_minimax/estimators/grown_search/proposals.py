@@ -18,7 +18,10 @@ _BOX_BINS = {2: 24, 3: 10}
 def proposals(
     units: Units, sample: Sample, depth: int, rng: np.random.Generator
 ) -> Iterator[tuple[float, Units]]:
-    """Networks with more faces than `units`, each with a rough figure for the loss it saves."""
+    """Networks with more faces than `units`, each with a rough figure for the loss it saves.
+
+    The figure is infinite where only refinement can tell.
+    """
     features = units.features(sample.points)
     residuals = sample.y - units.amplitudes @ features
     scan = _Scan(sample, _directions(units, sample, residuals, rng))
@@ -74,7 +77,7 @@ class _Scan:
         positions = (projections - self.origins[:, None]) / self.steps[:, None]
         self.bins = positions.clip(0, _BINS - 1).astype(np.int64)
         above = np.arange(_BINS)[:, None] + 0.5 - np.arange(_BINS)  # bin centre less grid point
-        self.shapes = np.hstack([above > 0, above.clip(min=0), (1 - above - 0.5).clip(min=0)])
+        self.shapes = np.hstack([above > 0, above.clip(min=0), (0.5 - above).clip(min=0)])
 
     def best_faces(
         self, pulls: Floats, squares: Floats, basis: Floats

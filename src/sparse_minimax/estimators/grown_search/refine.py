@@ -6,7 +6,7 @@ from sparse_minimax.arrays import Floats
 from sparse_minimax.estimators.grown_search.cells import Cells
 from sparse_minimax.estimators.grown_search.units import Sample, Units
 
-_POINTS_ON_RAMP = 70.0
+_POINTS_ON_RAMP = 35.0  # per feature, at a height of one sigma
 _WIDEST_LIMIT = 0.25
 _NARROWING = 4.0  # the most per stage, so that a ramp keeps enough points to have a gradient
 _STEPS_PER_STAGE = 6
@@ -23,7 +23,7 @@ def with_best_amplitudes(units: Units, sample: Sample) -> Units:
 
 
 def narrowest_widths(units: Units, sample: Sample) -> Floats:
-    """The width at which each ramp, of height a, holds about 70 / a^2 points.
+    """The width at which each ramp, of height a, holds about 35 d / a^2 points.
 
     The data cannot place an edge more finely than that, and a ramp that spans the doubt has a
     smaller L2 error than a hard edge. It also keeps the loss differentiable in practice.
@@ -35,7 +35,8 @@ def narrowest_widths(units: Units, sample: Sample) -> Floats:
     is_near = np.abs(inputs) < (reach / units.widths)[:, None]
     density = ((is_exposed & is_near) @ sample.weights + 1) / (2 * reach)
     squares = np.square(units.amplitudes) @ membership + 1e-12
-    return np.minimum(_POINTS_ON_RAMP / (squares * density), _WIDEST_LIMIT)
+    points = _POINTS_ON_RAMP * (units.faces.shape[1] - 1)
+    return np.minimum(points / (squares * density), _WIDEST_LIMIT)
 
 
 def refined(units: Units, cells: Cells, stages: int) -> Units:

@@ -61,7 +61,7 @@ class _Search:
 
     def run(self) -> Units:
         full = self.cells.full
-        units = Units.of([full.y.mean()], [np.zeros((0, full.points.shape[1]))])
+        units = Units.of([float(full.y.mean())], [np.zeros((0, full.points.shape[1]))])
         score = self.score(units, full)
         for _ in range(self.max_faces + 4):
             for trial in self.trials(units):

@@ -49,6 +49,9 @@ def fit_spline(
 class SplineSearch:
     """A spline, at first one flat piece, and the steps that change it."""
 
+    knots: Ints
+    values: Floats
+
     def __init__(self, line: Line, max_knots: int, rng: np.random.Generator) -> None:
         self.line, self.max_knots, self.rng = line, max_knots, rng
         size = len(line.x)

@@ -1,0 +1,114 @@
+"""GrownReLUNet as its user sees it. Losses are in units of sigma^2 / n."""
+
+import numpy as np
+import pytest
+
+from sparse_minimax.estimators import GrownReLUNet
+from sparse_minimax.functions.piecewise import PiecewiseLinear
+
+NOISE = 0.25
+
+
+def fit_and_loss(f, n, d, seed=0, **arguments):
+    rng = np.random.default_rng(seed)
+    X, fresh = rng.random((n, d)), rng.random((100_000, d))
+    model = GrownReLUNet(**arguments).fit(X, f(X) + NOISE * rng.normal(size=n))
+    return model, np.mean((model.predict(fresh) - f(fresh)) ** 2) * n / NOISE**2
+
+
+def mean_loss(f, n, d):
+    return np.mean([fit_and_loss(f, n, d, seed)[1] for seed in range(4)])
+
+
+def edges(X):
+    return ((X - 0.5) @ [[0.6, -0.9, 0.1], [0.8, 0.4, -1.0]] > [0.1, -0.2, 0.15]).mean(axis=1)
+
+
+def square(X):
+    return 1.0 * (np.abs((X - [0.45, 0.55]) @ [[0.8, -0.6], [0.6, 0.8]]).max(axis=1) < 0.2)
+
+
+def wave(X):
+    return np.sin(12 * X[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("f", "d", "most"),
+    [
+        pytest.param(PiecewiseLinear.steps([0.2, 0.5, 0.7], [0, 0.3, 0.6, 0.2]), 1, 50, id="steps"),
+        pytest.param(PiecewiseLinear.steps([0.4, 0.403], [0, 1, 0]), 1, 50, id="pulse"),
+        pytest.param(lambda X: np.abs(X[:, 0] - 0.3), 1, 20, id="kink"),
+        pytest.param(wave, 1, 60, id="wave"),
+        pytest.param(edges, 2, 80, id="edges"),
+        pytest.param(square, 2, 130, id="square"),
+        pytest.param(lambda X: np.maximum(X[:, 0] - X[:, 1], 0), 2, 20, id="ridge"),
+        pytest.param(lambda X: 1.0 * (X.sum(axis=1) > 2.4), 5, 80, id="edge-in-five"),
+    ],
+)
+def test_loss_is_a_few_times_the_number_of_parameters(f, d, most):
+    assert mean_loss(f, 8192, d) < most
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_noise_alone_grows_almost_nothing(d):
+    assert mean_loss(lambda X: 0 * X[:, 0], 4096, d) < 8
+
+
+def test_corners_need_the_second_layer():
+    deep, deep_loss = fit_and_loss(square, 4096, 2)
+    shallow, shallow_loss = fit_and_loss(square, 4096, 2, depth=1)
+    assert (shallow.network_.size.depth, deep.network_.size.depth) == (1, 2)
+    assert deep_loss < shallow_loss / 4
+
+
+def test_one_edge_is_two_relus_and_a_constant():
+    assert fit_and_loss(lambda X: 1.0 * (X[:, 0] > X[:, 1]), 2048, 2)[0].network_.size.width == 3
+
+
+def test_without_averaging_one_jump_is_a_handful_of_units():
+    model, loss = fit_and_loss(PiecewiseLinear.steps([0.4], [0, 1]), 2048, 1, averaged=1)
+    assert model.network_.size.width <= 5
+    assert loss < 60
+
+
+def test_max_units_caps_the_search():
+    assert fit_and_loss(edges, 4096, 2, max_units=2)[0].network_.size.width <= 5
+    assert fit_and_loss(wave, 4096, 1, max_units=3)[1] > 100 * fit_and_loss(wave, 4096, 1)[1]
+
+
+def test_function_network_and_predictions_agree_when_clipped():
+    model, x = fit_and_loss(wave, 1000, 1, clip=0.5)[0], np.linspace(0, 1, 999)
+    predictions = model.predict(x[:, None])
+    assert np.abs(predictions).max() == 0.5
+    np.testing.assert_allclose(model.function_(x), predictions, atol=1e-9)
+    np.testing.assert_allclose(model.network_(x), predictions, atol=1e-9)
+
+
+def test_x_that_differ_by_rounding_count_as_ties():
+    rng = np.random.default_rng(0)
+    x = np.repeat(np.arange(1, 21) / 20, 30) * (1 + 2e-16 * rng.integers(-2, 3, 600))
+    model = GrownReLUNet().fit(x[:, None], np.sin(6 * x) + NOISE * rng.normal(size=600))
+    np.testing.assert_allclose(model.network_(x), model.predict(x[:, None]), atol=1e-9)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_an_outlying_x_does_not_blind_the_search(d):
+    rng = np.random.default_rng(0)
+    X = rng.random((5000, d))
+    X[0] = 1e7
+    truth = 1.0 * (X[:, 0] > 0.3)
+    model = GrownReLUNet().fit(X, truth + NOISE * rng.normal(size=5000))
+    assert np.mean((model.predict(X) - truth)[1:] ** 2) < 1e-3
+
+
+def test_noise_is_estimated_again_where_neighbours_overstate_it():
+    model, _ = fit_and_loss(lambda X: 8 * X[:, 0], 400, 10)
+    assert model.noise_ == pytest.approx(NOISE, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"depth": 3}, {"noise": -1.0}, {"max_units": 1}, {"averaged": 0}, {"clip": 0}]
+)
+def test_wrong_arguments_are_named(wrong):
+    with pytest.raises(ValueError, match=next(iter(wrong))):
+        GrownReLUNet(**wrong).check_arguments()
