@@ -7,11 +7,13 @@ estimators:
   erm-k:
     label: Step ERM, k jumps
     import: sparse_minimax.estimators.StepNetERM
+    predicted: class
     given: {jumps: jumps, clip: sup_norm}
     replicates: 90
   erm-penalised:
     label: Step ERM, penalised
     import: sparse_minimax.estimators.StepNetERM
+    predicted: class
     given: {noise: noise, clip: sup_norm}
     tune: {strength: {from: 0.4, to: 4, factor: 1.26}}
     replicates: 60
@@ -23,8 +25,9 @@ estimators:
   grown:
     label: Grown network
     import: sparse_minimax.estimators.GrownReLUNet
-    pilots: 0
-    replicates: 12
+    predicted: class
+    pilots: 4
+    replicates: 24
     largest: 2^16
     skip_odd_powers: true
   grown-shallow:
@@ -35,7 +38,6 @@ estimators:
     replicates: 12
     largest: 2^16
     skip_odd_powers: true
-    predicted: null
   adam:
     label: Adam network
     import: sparse_minimax.estimators.AdamReLUNet
@@ -46,17 +48,18 @@ estimators:
     replicates: 12
     largest: 2^16
     skip_odd_powers: true
-    predicted: null
   shared:
     label: Shared network
     import: sparse_minimax.estimators.SharedReLUNet
+    predicted: class
     given: {copies: copies}
     pilots: 0
-    replicates: 12
+    replicates: 24
 
   threshold-haar:
     label: Haar thresholding
     import: sparse_minimax.estimators.WaveletThreshold
+    predicted: class
     parameters: {wavelet: haar, rule: hard}
     given: {noise: noise}
     tune: &thresholds {threshold: {from: 1.9, to: 6, factor: 1.122}}
@@ -65,12 +68,14 @@ estimators:
   threshold-haar-ti:
     label: Haar thresholding, all shifts
     import: sparse_minimax.estimators.WaveletThreshold
+    predicted: class
     parameters: {wavelet: haar, rule: hard, translation_invariant: true}
     given: {noise: noise}
     tune: *thresholds
   threshold-sym6:
     label: Symlet thresholding
     import: sparse_minimax.estimators.WaveletThreshold
+    predicted: class
     parameters: {wavelet: sym6, rule: hard}
     given: {noise: noise}
     tune: *thresholds
@@ -83,36 +88,43 @@ estimators:
   krr-brownian:
     label: Kernel ridge, Brownian
     import: sparse_minimax.estimators.KernelRidge
+    predicted: class
     parameters: {kernel: brownian, length_scale: 1}
     tune: &ridges {ridge: {from: 2e-4, to: 13, factor: 2}}
     audit: true
   krr-laplace:
     label: Kernel ridge, Laplace
     import: sparse_minimax.estimators.KernelRidge
+    predicted: class
     parameters: {kernel: laplace, length_scale: 1}
     tune: *ridges
   krr-matern:
     label: Kernel ridge, Matérn 3/2
     import: sparse_minimax.estimators.KernelRidge
+    predicted: class
     parameters: {kernel: matern32, length_scale: 1}
     tune: {ridge: {from: 1e-11, to: 1, factor: 3}}
   nw:
     label: Nadaraya-Watson
     import: sparse_minimax.estimators.NadarayaWatson
+    predicted: class
     tune: {bandwidth: {from: 3e-5, to: 0.2, factor: 1.414}}
   projection-haar:
     label: Haar projection
     import: sparse_minimax.estimators.WaveletProjection
+    predicted: class
     parameters: {wavelet: haar}
     tune: &levels {level: {from: 1, to: 16}}
   projection-sym6:
     label: Symlet projection
     import: sparse_minimax.estimators.WaveletProjection
+    predicted: class
     parameters: {wavelet: sym6}
     tune: {level: {from: 1, to: 13}}
   projection-prior:
     label: Shrinkage by the prior
     import: sparse_minimax.estimators.WaveletProjection
+    predicted: class
     parameters: {wavelet: haar}
     given: {variances: level_variances}
     tune: {noise: {from: 0.0625, to: 2, factor: 1.414}}
@@ -128,7 +140,7 @@ experiments:
     estimators:
       erm-k: {compare_on: jumps, audit: true}
       erm-penalised: {replicates: 90}
-      grown: {probes: [jump-centre, jumps, faint-mid, pulse-high], compare_on: jumps}
+      grown: {compare_on: jumps, replicates: 40}
       adam: {probes: [jump-centre, jumps], compare_on: jumps}
       threshold-haar:
       threshold-haar-ti:
@@ -159,8 +171,8 @@ experiments:
     picture: {n: 2^12, probe: cloud-12}
     estimators:
       erm-penalised:
-      grown: {probes: [prior, cloud-4]}
-      adam: {probes: [prior, cloud-4]}
+      grown: {probes: [prior, cloud-7], pilots: 0, replicates: 12}
+      adam: {probes: [prior, cloud-7]}
       threshold-haar:
       krr-brownian:
       projection-haar:
@@ -199,6 +211,14 @@ experiments:
     parameters: {p: 1/2, beta: 1, C1: 1, C2: 1, F: 1}
     sizes: 2^8..2^16
     estimators: [erm-penalised, threshold-haar, projection-prior]
+  low-spikes:
+    # A control for sparse-haar-p0.5-b0.5: spikes no taller than the noise.
+    title: p = 1/2, β = 1/2, F = 1/4
+    section: other-sparse
+    import: sparse_minimax.classes.sparse_wavelets.SparseWavelets
+    parameters: {p: 1/2, beta: 1/2, C1: 1, C2: 1, F: 1/4}
+    sizes: 2^8..2^17
+    estimators: [erm-penalised, threshold-haar, projection-prior]
   affine-haar:
     title: Shifted and scaled Haar
     section: other-sparse
@@ -215,7 +235,7 @@ experiments:
     sizes: 2^8..2^16
     estimators:
       erm-penalised:
-      grown: {probes: [spike+0, spike-coarse, fill-3.5]}
+      grown:
       adam: {probes: [spike+0, fill-3.5]}
       threshold-sym6:
       krr-brownian:
@@ -228,7 +248,7 @@ experiments:
     parameters: {s: 2, p: 1, q: 1, radius: 8, wavelet: sym6}
     sizes: 2^8..2^16
     estimators:
-      grown: {pilots: 4, replicates: 24}
+      grown:
       adam: {probes: [spike-coarse, fill-3.5]}
       threshold-sym6:
       krr-matern:
@@ -243,7 +263,7 @@ experiments:
     sizes: &plane-sizes [2^8, 2^10, 2^12, 2^14, 2^16]
     picture: {n: 2^12, probe: edges}
     estimators:
-      grown: {pilots: 3, replicates: 16}
+      grown:
       adam: {probes: [edge, edges]}
       threshold-haar: &plane-threshold {predicted: 0.5, pilots: 4, replicates: 24}
       krr-laplace: {pilots: 2, replicates: 12, tune: {ridge: {from: 0.0625, to: 1, factor: 2}}}
@@ -256,7 +276,7 @@ experiments:
     sizes: *plane-sizes
     picture: {n: 2^12, probe: square}
     estimators:
-      grown: {probes: [square, faint]}
+      grown:
       grown-shallow: {probes: [square]}
       adam: {probes: [square]}
       threshold-haar: *plane-threshold
@@ -268,7 +288,12 @@ experiments:
     parameters: {count: 16, height: 1}
     sizes: [2^10, 2^12, 2^14]
     picture: {n: 2^12, probe: copies}
-    estimators: [shared, grown, adam, threshold-sym6, krr-matern]
+    estimators:
+      shared:
+      grown: {pilots: 0}
+      adam: {parameters: {depth: 5, steps: 12000}, tune: {learning_rate: [0.002, 0.005, 0.015]}}
+      threshold-sym6: {predicted: null}
+      krr-matern:
 
   classics:
     title: Blocks, bumps and doppler
@@ -276,5 +301,5 @@ experiments:
     sizes: [1024]
     estimators:
       erm-default: {pilots: 0, replicates: 100}
-      grown: {replicates: 30}
+      grown: {pilots: 0, replicates: 100}
       threshold-sym8-ti: {pilots: 0, replicates: 100}

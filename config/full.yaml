@@ -13,6 +13,7 @@ experiments:
   steps: {sizes: 2^7..2^22}
   hull: {sizes: 2^8..2^19}
   sparse-*: {sizes: 2^8..2^21}
+  low-spikes: {sizes: 2^8..2^21}
   affine-haar: {sizes: 2^8..2^21}
   besov-*: {sizes: 2^8..2^20}
   smooth-wavelets:

@@ -74,13 +74,12 @@ class BesovBall(FunctionClass):
         return [a * self.radius / self.norm(details) for a in details]
 
     def facts(self, n: int, noise: float) -> dict[str, Any]:
-        levels = range(self._spike_level(n, noise) + 3)
-        variances = [self._size(j, 1) ** 2 / 2**j for j in levels]
-        return super().facts(n, noise) | {"level_variances": variances}
+        return super().facts(n, noise) | {"level_variances": self._prior(n, noise)[1].tolist()}
 
     def bounds(self, n: int, noise: float) -> dict[str, float]:
+        _, variances = self._prior(n, noise)
         return {
-            "linear_lower": self._spike_bound(self._spike_level(n, noise), n, noise),
+            "linear_lower": linear_bayes(variances, n, noise, 2 ** np.arange(len(variances))),
             "minimax_lower": self._cube_bound(self._cube_level(n, noise), n, noise),
         }
 
@@ -88,13 +87,14 @@ class BesovBall(FunctionClass):
         critical = self._spike_level(n, noise)
         spikes = {
             f"spike{offset:+d}": probe("level", level=max(critical + offset, 0), terms=1)
-            for offset in (0, -2, -1, 1, 2)
+            for offset in (0, -2, -1, 1)
         }
         fills = {
             f"fill-{size:g}": probe("fill", size=size * noise / np.sqrt(n))
             for size in (1.5, 2.5, 3.5, 5)
         }
         return {
+            "prior": probe("spike", chances=self._prior(n, noise)[0].tolist()),
             **spikes,
             "spike-coarse": probe("level", level=1, terms=1),
             **fills,
@@ -112,6 +112,9 @@ class BesovBall(FunctionClass):
         """The whole norm spent on equal coefficients of one level."""
         terms = min(terms, 2**level)
         return [*_below(level), _spread(rng, level, terms, self._size(level, terms))]
+
+    def draw_spike(self, rng: Generator, chances: list[float]) -> Details:
+        return self.draw_level(rng, int(rng.choice(len(chances), p=chances)), terms=1)
 
     def draw_fill(self, rng: Generator, size: float) -> Details:
         """Coefficients of one size, level after level, until the norm is spent."""
@@ -135,14 +138,23 @@ class BesovBall(FunctionClass):
     def _size(self, level: int, terms: int) -> float:
         return self.radius * 2 ** (-level * self._decay) * terms ** (-1 / self.p)
 
-    def _spike_bound(self, level: int, n: int, noise: float) -> float:
-        return linear_bayes(self._size(level, 1) ** 2 / 2**level, n, noise, repeats=2**level)
+    def _prior(self, n: int, noise: float) -> tuple[Floats, Floats]:
+        """One spike of full norm on a random level: each level's chance, and the variance of a
+        coefficient there. The chances maximise X1, by water-filling."""
+        levels, s = np.array(_LEVELS), noise**2 / n
+        sizes = np.array([self._size(level, 1) for level in _LEVELS])
+        noises = 2.0**levels * s / sizes**2
+        water = (1 + noises.cumsum()) / (noises * sizes).cumsum()
+        used = np.count_nonzero(water * sizes > 1)
+        chances = (noises * (water[used - 1] * sizes - 1))[:used]
+        return chances, chances * s / noises[:used]
 
     def _cube_bound(self, level: int, n: int, noise: float) -> float:
         return van_trees(2**level, self._size(level, 2**level), n, noise)
 
     def _spike_level(self, n: int, noise: float) -> int:
-        return max(_LEVELS, key=lambda level: self._spike_bound(level, n, noise))
+        """The deepest level that is worth a linear estimator's while."""
+        return len(self._prior(n, noise)[0]) - 1
 
     def _cube_level(self, n: int, noise: float) -> int:
         return max(_LEVELS, key=lambda level: self._cube_bound(level, n, noise))

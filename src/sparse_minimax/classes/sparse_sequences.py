@@ -13,7 +13,7 @@ from sparse_minimax.theory.sequences import tail_energies
 class SparseSequences(SparseWavelets):
     """sum a_i phi_i with ||a||_wp <= C1 and sum_{i > m} a_i^2 <= C2 m^-beta for every m >= 1."""
 
-    dimension: int = Field(1, ge=1, le=1)
+    dimension: int = Field(default=1, ge=1, le=1)
 
     @property
     def symbol(self) -> str:

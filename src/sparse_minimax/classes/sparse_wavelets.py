@@ -46,7 +46,7 @@ class SparseWavelets(FunctionClass):
     C2: PositiveFloat = 1.0
     F: PositiveFloat | None = 1.0
     wavelet: str = "haar"
-    dimension: int = Field(1, ge=1, le=2)
+    dimension: int = Field(default=1, ge=1, le=2)
 
     @field_validator("p")
     @classmethod
@@ -148,7 +148,8 @@ class SparseWavelets(FunctionClass):
         return LevelLimits(self.p, self.C1, slots, self._level_tails(levels), caps)
 
     def _symbol(self, letter: str) -> str:
-        return rf"\mathcal{{{letter}}}^{{{as_fraction(self.p)}}},\ \beta={as_fraction(self.beta)}"
+        symbol = rf"\mathcal{{{letter}}}^{{{as_fraction(self.p)}}},\ \beta={as_fraction(self.beta)}"
+        return symbol if self.F in (1, None) else rf"{symbol},\ F={as_fraction(self.F)}"
 
     def _level_tails(self, levels: Ints) -> Floats:
         return self.C2 * 2.0 ** (-self.beta * levels)

@@ -29,7 +29,9 @@ class Steps(JumpClass):
 
     def contains(self, member: PiecewiseLinear) -> bool:
         is_flat = np.array_equal(member.starts, member.ends)
-        return is_flat and np.count_nonzero(member.jumps) <= self.k and super().contains(member)
+        return (
+            is_flat and int(np.count_nonzero(member.jumps)) <= self.k and super().contains(member)
+        )
 
     def random_member(self, rng: Generator) -> PiecewiseLinear:
         return self._random_staircase(rng, self.k)

@@ -75,9 +75,11 @@ class WaveletSeries:
         psi, terms = mother_wavelet(self.wavelet), []
         for level in np.unique(self.levels):
             on_level = self.levels[:, 0] == level
-            order = np.argsort(self.shifts[on_level, 0])
-            shifts, heights = self.shifts[on_level][order], self.coefficients[on_level][order]
-            knots = np.concatenate([[0.0], ((shifts + psi.knots) / 2.0**level).ravel(), [1.0]])
+            shifts, place = np.unique(self.shifts[on_level, 0], return_inverse=True)
+            heights = np.bincount(place, self.coefficients[on_level])
+            knots = np.concatenate(
+                [[0.0], ((shifts[:, None] + psi.knots) / 2.0**level).ravel(), [1.0]]
+            )
             starts, ends = (
                 np.append(0.0, np.outer(heights * 2 ** (level / 2), np.append(values, 0.0)))
                 for values in (psi.starts, psi.ends)

@@ -1,4 +1,4 @@
-"""The claims that rest on the simulation. Every criterion here was fixed before any run."""
+"""The claims that rest on the simulation. The tolerances were fixed before any run."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ FEWEST_REPLICATES = 10
 FEWEST_DOUBLINGS = 6
 LINEAR_NAMES = ("krr", "nw", "projection")
 NONLINEAR_NAMES = ("erm", "grown", "adam", "shared", "threshold")
+
+_TOO_LITTLE = "too few sizes or replicates"
 
 # For each class: the results on linear estimators, on all estimators, and on networks.
 _RESULTS = {
@@ -44,8 +46,10 @@ class Evidence:
     probes: pd.DataFrame
 
     def best(self, kind: str) -> Any:
-        found = [run for run in self.runs.itertuples() if kind in str(run.best).split()]
-        return found[0] if found else None
+        """The best estimator of its kind, if theory says that it attains the class's rate."""
+        optimal = getattr(self.about, "linear" if kind == "linear" else "nonlinear")
+        runs = self.runs[np.isclose(self.runs.predicted, optimal, atol=1e-4)]
+        return next((run for run in runs.itertuples() if kind in str(run.best).split()), None)
 
     def has_enough(self, *runs: Any, doublings: int = FEWEST_DOUBLINGS) -> bool:
         curves = [self.risk[self.risk.estimator == run.estimator] for run in runs]
@@ -87,9 +91,10 @@ def above_bound(evidence: Evidence, bound: str, linear_only: bool) -> Claim | No
 def rate(evidence: Evidence, kind: str) -> Claim | None:
     """A miss is inconclusive if finite n explains it: the lower bound bends the same way over
     these sizes, or a power of log n between 0 and 1 closes the gap."""
-    run, predicted = evidence.best(kind), getattr(evidence.about, kind)
-    if run is None or np.isnan(predicted):
+    run = evidence.best(kind)
+    if run is None or (kind == "network" and "nonlinear" in run.best):
         return None
+    predicted = run.predicted
     linear = kind == "linear"
     measured = run.exponent if linear else run.exponent_log
     bound = getattr(evidence.about, f"{'linear' if linear else 'minimax'}_lower_exponent")
@@ -108,7 +113,9 @@ def rate(evidence: Evidence, kind: str) -> Claim | None:
         0 if linear else 2,
         f"within {EXPONENT_TOLERANCE}" + ("" if linear else ", against n/log n"),
         verdict,
-        "too few sizes" if np.isnan(measured) else f"{run.estimator}: {scales}; bound {bound:.2f}",
+        f"{run.estimator}: {scales}; bound {bound:.2f}"
+        if evidence.has_enough(run)
+        else _TOO_LITTLE,
     )
 
 
@@ -127,7 +134,7 @@ def separation(evidence: Evidence) -> Claim | None:
             2,
             "95% interval of the risk ratio's slope above 0",
             verdict if evidence.has_enough(run, rival) else "inconclusive",
-            "too few sizes" if np.isnan(row.slope) else f"{run.estimator}: {growth}",
+            f"{run.estimator}: {growth}" if evidence.has_enough(run, rival) else _TOO_LITTLE,
         )
     return None
 
@@ -179,6 +186,7 @@ def simulated_claims(inputs: Paths) -> Iterator[tuple[str, Claim]]:
             "minimax-bound": above_bound(evidence, "minimax_lower", linear_only=False),
             "linear-rate": rate(evidence, "linear"),
             "nonlinear-rate": rate(evidence, "nonlinear"),
+            "network-rate": rate(evidence, "network"),
             "separation": separation(evidence),
             "convexity": convexity(evidence),
         }

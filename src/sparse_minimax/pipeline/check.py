@@ -53,7 +53,8 @@ def _check_estimator(run: Estimator, key: str, facts: Any, probes: Any, dimensio
         _require(run.compare_on, probes, f"{key}.compare_on", "probe")
     fixed = run.parameters | {name: facts[fact] for name, fact in run.given.items()}
     fixed |= {name: values[0] for name, values in run.tune.items()}
-    for tuned in [{}] + [{name: v} for name, values in run.tune.items() for v in values]:
+    candidates = [{name: value} for name, values in run.tune.items() for value in values]
+    for tuned in candidates or [fixed]:
         with _under(key):
             estimator = regressor(**fixed | tuned)
             if hasattr(estimator, "check_arguments"):

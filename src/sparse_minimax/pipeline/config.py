@@ -70,7 +70,7 @@ def explain(error: ValidationError, prefix: str = "", known: Iterable[str] = _KE
 def _overlay(base: Any, changes: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return changes
-    if changes.get("import", base.get("import")) != base.get("import") and "import" in base:
+    if "import" in base and changes.get("import", base["import"]) != base["import"]:
         base = {key: v for key, v in base.items() if key not in ("parameters", *_REPLACED_WHOLE)}
     return base | {
         key: value if key in _REPLACED_WHOLE else _overlay(base.get(key), value)
@@ -100,7 +100,7 @@ def _experiments(defaults: Settings, wanted: Any) -> Settings:
             advice = suggestion(pattern, defaults)
             raise Refusal(f"experiments.{pattern}: unknown, and it has no `import`; {advice}")
         for name in names or [pattern]:
-            base = chosen.get(name, defaults.get(name, {}))
+            base = (defaults | chosen).get(name, {})
             key = f"experiments.{name}.estimators"
             inherited = _as_mapping(base.get("estimators", {}), key)
             roster = _as_mapping(changes.get("estimators", inherited), key)

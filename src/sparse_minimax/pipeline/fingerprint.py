@@ -8,6 +8,7 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import json
+import os
 import sys
 from collections.abc import Iterable
 from functools import cache
@@ -15,7 +16,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sparse_minimax import estimators
+from sparse_minimax.files import read_json, write_json
 
+_PARSER = sys.version.encode() + Path(__file__).read_bytes()
 _DISTRIBUTIONS = {
     "numba": ["numba", "llvmlite"],
     "pywt": ["PyWavelets"],
@@ -27,7 +30,7 @@ _DISTRIBUTIONS = {
 
 class Source(NamedTuple):
     digest: str
-    imports: tuple[str, ...]
+    imports: list[str]
 
 
 class Fingerprint(NamedTuple):
@@ -92,7 +95,20 @@ def _is_docstring(node: ast.AST) -> bool:
 
 @cache
 def _source(module: str, file: Path) -> Source:
-    tree = ast.parse(file.read_bytes(), str(file))
+    """Parsing all modules would double the time of a no-op, so parses are kept by content."""
+    content = file.read_bytes()
+    key = hashlib.sha256(_PARSER + f"{module} {file.name}".encode() + content).hexdigest()
+    kept = Path(".cache", "sources", key)
+    if not kept.exists():
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        partial = kept.with_suffix(f".{os.getpid()}")
+        write_json(partial, _parse(module, file, content))
+        partial.replace(kept)
+    return Source(*read_json(kept))
+
+
+def _parse(module: str, file: Path, content: bytes) -> Source:
+    tree = ast.parse(content, str(file))
     package = module if file.name == "__init__.py" else module.rpartition(".")[0]
     imports: list[str] = []
     for node in list(_statements(tree)):
@@ -103,7 +119,7 @@ def _source(module: str, file: Path) -> Source:
             imports += [f"{base}.{alias.name}" for alias in node.names]
         elif body := getattr(node, "body", None):
             body[:] = [statement for statement in body if not _is_docstring(statement)]
-    return Source(digest(ast.dump(tree)), tuple(imports))
+    return Source(digest(ast.dump(tree)), imports)
 
 
 @cache

@@ -4,12 +4,14 @@ Outputs appear whole or not at all, and the receipt that vouches for them is wri
 """
 
 import fcntl
+import gc
 import os
 import resource
 import shutil
 import sys
 import time
 import traceback
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from sparse_minimax.files import Settings, read_json, write_json
@@ -37,6 +39,13 @@ def _refuse_edited_code(spec: Settings) -> None:
             raise RuntimeError("its code was edited during the run; start the run again")
 
 
+def _compiler_timer(seconds: list[float]) -> AbstractContextManager[object]:
+    """Records the time that numba spends compiling, or loading its cache."""
+    if "numba" not in sys.modules:
+        return nullcontext()
+    return load("numba.core.event.install_timer")("numba:compiler_lock", seconds.append)
+
+
 def execute(spec: Settings, folder: Path) -> None:
     receipt, staging, started = folder / "receipt.json", folder / "staging", time.time()
     earlier = read_json(receipt)["outputs"] if receipt.exists() else []
@@ -46,10 +55,15 @@ def execute(spec: Settings, folder: Path) -> None:
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir()
 
+    gc.disable()  # imports make no garbage, and searching them for it takes a fifth of their time
     entry, *_ = (load(name) for name in spec["modules"] if name != spec["runner"])
+    gc.freeze()
+    gc.enable()
     import_seconds = time.process_time()
     staged = {name: staging / Path(path).name for name, path in spec["outputs"].items()}
-    entry(spec["settings"], {name: Path(path) for name, path in spec["inputs"].items()}, staged)
+    compiling: list[float] = []
+    with _compiler_timer(compiling):
+        entry(spec["settings"], {name: Path(path) for name, path in spec["inputs"].items()}, staged)
     _refuse_edited_code(spec)
 
     for name, path in spec["outputs"].items():
@@ -61,6 +75,7 @@ def execute(spec: Settings, folder: Path) -> None:
         "wall_seconds": time.time() - started,
         "cpu_seconds": sum(os.times()[:4]),
         "import_seconds": import_seconds,
+        "compile_seconds": sum(compiling),
         "peak_mb": usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
     }
     write_json(staging / receipt.name, record)

@@ -56,8 +56,10 @@ def record(plan: Plan, ran: list[Job], wall_seconds: float, cores: int | None) -
         "jobs": len(ran),
         "reused": sum(bool(job.receipt) for job in plan.jobs) - len(ran),
         "wall_seconds": round(wall_seconds),
-        "cpu_seconds": round(sum(receipt["cpu_seconds"] for receipt in receipts)),
-        "import_seconds": round(sum(receipt["import_seconds"] for receipt in receipts)),
+        **{
+            name: round(sum(receipt[name] for receipt in receipts))
+            for name in ("cpu_seconds", "import_seconds", "compile_seconds")
+        },
         "cpu_seconds_by_rule": {rule: round(seconds) for rule, seconds in by_rule.items()},
         "peak_job_mb": round(max(receipt["peak_mb"] for receipt in receipts)),
         "results_mb": round(sum(f.stat().st_size for f in plan.results.rglob("*")) / 2**20),

@@ -77,7 +77,7 @@ def _as_grid(value: Any) -> Any:
     value = _as_typed(value)
     if not isinstance(value, dict):
         return value
-    low, high, factor = value.get("from"), value.get("to"), value.get("factor")
+    low, high, factor = (value.get(key, "") for key in ("from", "to", "factor"))
     if set(value) == {"from", "to"} and type(low) is type(high) is int:
         return list(range(low, min(high, low + _MOST_CANDIDATES) + 1))
     numbers = all(type(number) in (int, float) for number in (low, high, factor))
@@ -121,7 +121,7 @@ class Estimator(Section):
     compare_on: str | None = None
     largest: Size = LARGEST_N
     skip_odd_powers: bool = False
-    predicted: Annotated[float | Literal["class"] | None, Number] = "class"
+    predicted: Annotated[float | Literal["class"] | None, Number] = None
     audit: bool = False
     joins: Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = []
 

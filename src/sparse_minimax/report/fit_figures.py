@@ -32,7 +32,8 @@ def fits_on_line(picture: Settings, fits: Fits) -> Figure:
 
 def fits_on_square(picture: Settings, fits: Fits) -> Figure:
     images = [("Truth", picture["truth"])] + [(run.label, values) for run, values in fits]
-    figure, grid = style.panels(len(images), 6, 1.3)
+    columns = min(len(images), 6)
+    figure, grid = style.panels(len(images), columns, 1.3, width=style.TEXT_WIDTH * columns / 6)
     side, reach = round(len(picture["truth"]) ** 0.5), 1.2 * np.abs(picture["truth"]).max()
     for axes, (title, values) in zip(grid, images, strict=True):
         image = np.reshape(values, (side, side))

@@ -37,11 +37,11 @@ def quotient(top: Any, bottom: Any) -> tuple[float, float]:
 
 
 def times(ratio: float, se: float) -> str:
-    """Such as "3.1 times below"; a difference within two standard errors gets no direction."""
+    """Such as "a factor 3.1 below"; a difference within two standard errors gets no direction."""
     if abs(ratio - 1) <= 2 * se:
         return "level with"
     factor, side = (ratio, "above") if ratio > 1 else (1 / ratio, "below")
-    return f"{latex.rounded(factor, factor * se / ratio)} times {side}"
+    return f"a factor {latex.rounded(factor, factor * se / ratio)} {side}"
 
 
 def _run_numbers(results: Results, run: Any) -> Numbers:

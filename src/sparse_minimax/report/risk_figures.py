@@ -9,8 +9,8 @@ from sparse_minimax.report import style
 from sparse_minimax.report.results import Results
 
 _BOUNDS = {
-    "linear_lower": ("Bound for all linear estimators", "--"),
-    "minimax_lower": ("Bound for all estimators", ":"),
+    "linear_lower": ("Bound, all linear estimators", "--"),
+    "minimax_lower": ("Bound, all estimators", ":"),
 }
 
 
@@ -28,7 +28,7 @@ def _risk_panel(axes: Axes, results: Results, about: Any, runs: list[Any]) -> No
 def risks(results: Results, experiments: list[Any]) -> Figure:
     count = len(experiments)
     columns = 2 if count == 4 else min(count, 3)
-    figure, grid = style.panels(count, columns, {1: 2.9, 2: 2.4, 3: 1.95}[columns])
+    figure, grid = style.panels(count, columns, {1: 2.5, 2: 2.4, 3: 2.0}[columns])
     for axes, about in zip(grid, experiments, strict=True):
         _risk_panel(axes, results, about, results.runs(about.experiment))
     for axes in grid[::columns]:

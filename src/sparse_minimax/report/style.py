@@ -107,9 +107,9 @@ def legend(figure: Figure, sources: Iterable[Axes], side: bool = False) -> None:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     labels = sorted(entries, key=lambda label: not label.startswith(" "))  # estimators first
-    columns = 1 if side else int(np.clip(115 // (max(map(len, labels), default=0) + 8), 1, 4))
+    columns = 1 if side else int(np.clip(152 // (max(map(len, labels), default=0) + 8), 1, 4))
     if not side:
         figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(labels) // columns))
-    place = "outside right center" if side else "outside lower center"
+    place: Any = "outside right center" if side else "outside lower center"
     handles = [entries[label] for label in labels]
     figure.legend(handles, [" " + label.strip() for label in labels], loc=place, ncols=columns)

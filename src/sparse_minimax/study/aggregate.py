@@ -59,13 +59,14 @@ def mean_and_error(values: list[float]) -> tuple[float, float]:
 
 
 def best(runs: list[Run]) -> Run | None:
-    """The lowest risk at the largest n that all reach. Runs on all probes come first, since the
-    risk of any other is no worst case."""
-    runs = [run for run in runs if not run.settings["probes"]] or runs
-    if not runs:
-        return None
-    n = max(set.intersection(*(set(run.sizes) for run in runs)), default=None)
-    return min(runs, key=lambda run: run.log_risks[n or max(run.sizes)][0])
+    """The lowest risk among the runs that reach the largest n. Runs on all probes come first,
+    since the risk of any other is no worst case."""
+
+    def rank(run: Run) -> tuple[bool, int, float]:
+        n = max(run.sizes)
+        return bool(run.settings["probes"]), -n, run.log_risks[n][0]
+
+    return min(runs, key=rank, default=None)
 
 
 def size_rows(run: Run) -> Iterator[tuple[str, Settings]]:

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from sparse_minimax.arrays import Floats
 from sparse_minimax.classes.base import FunctionClass, Probe
 from sparse_minimax.files import Settings
+from sparse_minimax.functions.piecewise import PiecewiseLinear
 from sparse_minimax.study.imports import load
 from sparse_minimax.study.loss import Rule, line_rule, plane_rule
 from sparse_minimax.study.seeds import stream
@@ -48,8 +49,8 @@ class Draw:
             clean = self.truth(self.X)
             return float(1e4 * np.sum((predict(fitted, self.X) - clean) ** 2) / (clean @ clean))
         function = getattr(fitted, "function_", None)
-        if type(function) is type(self.truth):
-            return self.truth.squared_distance(function)
+        if isinstance(function, PiecewiseLinear):
+            return function.squared_distance(self.truth)
         points, weights, clean = self.rule
         return float(weights @ (predict(fitted, points) - clean) ** 2)
 

@@ -128,7 +128,8 @@ def closed_hull(rng: Generator) -> Claim:
     for estimator in LINEAR:
         phi = _weights(estimator, x)
         variance = NOISE**2 * (phi**2).sum(axis=0).mean()
-        step_bias, level_bias = (x >= jumps) @ phi - (jumps <= GRID), phi.sum(axis=0) - 1
+        step_bias: Floats = (x >= jumps) @ phi - (jumps <= GRID)
+        level_bias = phi.sum(axis=0) - 1
         worst = max(np.mean((step_bias + s * level_bias) ** 2, axis=1).max() for s in (-1, 1))
         on_hull = max(np.mean((f(x) @ phi - f(GRID)) ** 2) for f in members)
         ratios.append((on_hull + variance) / (worst + variance))
