@@ -26,10 +26,19 @@ def dense_posterior(search, knots, kinds):
     """The posterior mean at the points, and the log posterior of the pieces."""
     x, y, counts = search.line
     problem, columns, cost = search.problem, [np.ones(len(x))], 0.0
+    slopes = np.zeros(1)  # of each column, at the end of the piece before
     for a, b, kind in zip(knots, knots[1:], kinds, strict=False):
-        u = ((x - x[a]) / (x[b] - x[a])).clip(0, 1)
-        rise, bend = np.sqrt(problem.variances[kind])
-        columns += [rise * u, bend * u * (1 - u)]
+        length = x[b] - x[a]
+        u = ((x - x[a]) / length).clip(0, 1)
+        rise, bend, smooth = problem.priors[kind]
+        if smooth:
+            columns = [c + s * length * u * (1 - u) for c, s in zip(columns, slopes, strict=True)]
+            columns, slopes = [*columns, rise * u**2], np.append(-slopes, 2 * rise / length)
+        else:
+            columns += [rise * u, bend * u * (1 - u)]
+            slopes = np.append(0 * slopes, [rise / length, -bend / length])
+        slopes *= b > a + 1
+        cost += np.inf if smooth and b == a + 1 else 0.0
         cost += problem.costs[kind, int(np.log2(b - a))]
     design = np.column_stack(columns)
     precision = design.T * counts @ design + np.diag(np.arange(len(columns)) > 0)
@@ -43,10 +52,11 @@ def test_chain_gives_the_dense_posterior_mean(seed):
     rng = np.random.default_rng(seed)
     search = random_search(rng, 80)
     knots = np.unique([0, 40, 41, 79, *rng.integers(0, 80, 6)])
-    kinds = rng.integers(0, 5, len(knots) - 1)
+    kinds = rng.integers(0, len(search.problem.priors), len(knots) - 1)
+    kinds[np.argsort(np.diff(knots))[-2:]] = 6, 7
     search.chain.following[knots[:-1]], search.chain.kinds[knots[:-1]] = knots[1:], kinds
-    found, values = solve(search.problem, search.chain)
-    rows, heights = polygon(search.problem, search.chain, found, values)
+    found = solve(search.problem, search.chain)
+    rows, heights = polygon(search.problem, search.chain, found)
     expected = dense_posterior(search, knots, kinds)[0]
     assert found.tolist() == knots.tolist()
     assert len(rows) > len(knots)
@@ -58,21 +68,21 @@ def test_sweeps_visit_each_number_of_knots_as_the_posterior_says():
     search, exact = random_search(rng, 5), np.zeros(4)
     for inner in range(4):
         for middle in combinations(range(1, 4), inner):
-            for kinds in product(range(5), repeat=inner + 1):
+            for kinds in product(range(len(search.problem.priors)), repeat=inner + 1):
                 exact[inner] += np.exp(dense_posterior(search, [0, *middle, 4], kinds)[1])
     visits = np.zeros(4)
     for _ in range(40_000):
         wander(search.problem, search.chain, rng, 1.0, 10)
-        visits[len(solve(search.problem, search.chain)[0]) - 2] += 1
-    assert np.sort(exact / exact.sum())[-2] > 0.1
-    np.testing.assert_allclose(visits / visits.sum(), exact / exact.sum(), atol=0.02)
+        visits[len(solve(search.problem, search.chain)) - 2] += 1
+    assert np.sort(exact / exact.sum())[-2] > 0.05
+    np.testing.assert_allclose(visits / visits.sum(), exact / exact.sum(), atol=0.01)
 
 
 def test_cold_sweeps_never_lower_the_posterior():
     rng = np.random.default_rng(1)
     search, scores = random_search(rng, 60), []
     for _ in range(30):
-        knots = solve(search.problem, search.chain)[0]
+        knots = solve(search.problem, search.chain)
         scores.append(dense_posterior(search, knots, search.chain.kinds[knots])[1])
         wander(search.problem, search.chain, rng, 0.0, 100)
     assert np.diff(scores).min() > -1e-4

@@ -1,10 +1,10 @@
 """Compiled moves on the knots of a linear spline, each scored with all weights solved exactly.
 
-Knots lie at design points, and the noise has variance 1. Each piece has a kind, which sets the
-variance of a Gaussian prior on its rise and on its bend. Kind 0 is flat, and a piece between
-neighbouring points is a sharp ramp. The values at the knots then form a Markov chain, so all that
-the data on one side of a knot say about its value v is a `Belief` (A, B, C), the log likelihood
--A v^2 / 2 + B v + C. With a belief from each side and prefix sums, a move costs O(1) at any n.
+Knots lie at design points, and the noise has variance 1. A piece is v + r u + c u (1 - u) as u runs
+from 0 to 1, and its kind sets a Gaussian prior on the rise r and the bend c. Kind 0 is flat, a
+smooth kind starts with the slope at which the piece before it ends, and a piece between
+neighbouring points is a sharp ramp. The value and slope at the knots then form a Markov chain. With
+a `State` from the left, a `Belief` from the right and prefix sums, a move costs O(1) at any n.
 """
 
 import math
@@ -16,17 +16,24 @@ from numpy.typing import NDArray
 
 from sparse_minimax.arrays import Floats, Ints
 
-Belief = tuple[float, float, float]
+Vector = tuple[float, float, float]  # (v, r, c)
+Form = tuple[Vector, Vector, Vector, Vector]  # the rows of G, then p, in p.z - z.G z / 2
+State = tuple[float, float, float, float, float]  # means of value and slope, then covariances
+Belief = tuple[float, float, float, float, float, float]  # their G, p and log likelihood at zero
 
 _FORBIDDEN = -1e100
 _ROUNDING = 1e-14  # of a prefix sum, with a margin
 _MOVES_PER_KNOT = 6
 _MOST_NEW = 2
+_SHORTEST = 1e-4  # of x's range; the slope of a shorter piece would swamp its neighbour's digits
+_VAGUE = (0.0, 0.0, 1e12, 0.0, 0.0)
+_NOTHING = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 class Problem(NamedTuple):
     table: Floats  # row i: x_i, then the sums of 1, x, ..., x^4, y, x y, x^2 y before point i
-    variances: Floats  # of a piece's rise and of its bend, by kind
+    priors: Floats  # by kind: the standard deviations of rise and bend, and 1 if it is smooth
+    free: int  # how many kinds, the first ones, are not smooth
     costs: Floats  # of a piece, by its kind and the octave of its length
     octaves: NDArray[np.uint8]  # floor(log2(length)), by length
 
@@ -39,139 +46,195 @@ class Chain(NamedTuple):
     beliefs: Floats  # from the knot's own point and those to its right
 
 
-@njit(cache=True, error_model="numpy")
-def _sums(table: Floats, a: int, b: int) -> tuple[float, float, float, float, float, float]:
-    """Over a piece, the sums of u, u^2, u^3, u^4, u y and u^2 y, as u runs from 0 to 1."""
-    s0, s1, s2 = table[b, 1] - table[a, 1], table[b, 2] - table[a, 2], table[b, 3] - table[a, 3]
-    s3, s4 = table[b, 4] - table[a, 4], table[b, 5] - table[a, 5]
-    y0, y1, y2 = table[b, 6] - table[a, 6], table[b, 7] - table[a, 7], table[b, 8] - table[a, 8]
-    x, k = table[a, 0], 1 / (table[b, 0] - table[a, 0])
-    return (
-        (s1 - x * s0) * k,
-        (s2 - x * (2 * s1 - x * s0)) * k**2,
-        (s3 - x * (3 * s2 - x * (3 * s1 - x * s0))) * k**3,
-        (s4 - x * (4 * s3 - x * (6 * s2 - x * (4 * s1 - x * s0)))) * k**4,
-        (y1 - x * y0) * k,
-        (y2 - x * (2 * y1 - x * y0)) * k**2,
-    )
+@njit(cache=True, forceinline=True)
+def _dot(x: Vector, y: Vector) -> float:
+    return x[0] * y[0] + x[1] * y[1] + x[2] * y[2]
 
 
-@njit(cache=True, error_model="numpy")
-def _is_resolved(table: Floats, a: int, b: int, power: int, variance: float) -> bool:
+@njit(cache=True, forceinline=True)
+def _plus(x: Vector, factor: float, y: Vector) -> Vector:
+    return x[0] + factor * y[0], x[1] + factor * y[1], x[2] + factor * y[2]
+
+
+@njit(cache=True, forceinline=True)
+def _times(form: Form, x: Vector) -> Vector:
+    return _dot(form[0], x), _dot(form[1], x), _dot(form[2], x)
+
+
+@njit(cache=True, forceinline=True, error_model="numpy")
+def _is_resolved(table: Floats, a: int, b: int, power: int, spread: float) -> bool:
     """Whether rounding in the prefix sums of x^power is harmless on a piece."""
     largest = max(abs(table[a, 1 + power]), abs(table[b, 1 + power]))
     square = (table[b, 0] - table[a, 0]) ** 2
-    return _ROUNDING * largest * variance < (square if power == 2 else square * square)
+    return _ROUNDING * largest * spread * spread < (square if power == 2 else square * square)
 
 
-@njit(cache=True, error_model="numpy")
-def _cross(
-    table: Floats, a: int, b: int, rise: float, bend: float, belief: Belief, forward: bool
-) -> Belief:
-    """Carry a belief over the piece from knot a to knot b, which holds the points a..b-1.
+@njit(cache=True, forceinline=True, error_model="numpy")
+def _piece(
+    problem: Problem, a: int, b: int, kind: int, right: Belief
+) -> tuple[Form, Vector, Vector, Vector, float, bool]:
+    """The log likelihood of the points a..b-1 and of `right`, and the prior, in terms of (v, r, c).
 
-    The piece is v + r u + c u (1 - u), and r and c have the variances `rise` and `bend`.
+    The prior is the effect of the incoming slope and of two standard normal variables. Then come
+    the outgoing slope per r - c, and whether the piece is allowed.
     """
-    count, total = table[b, 1] - table[a, 1], table[b, 6] - table[a, 6]
-    A, B, C = belief
-    u, uu, uy, spread = 0.0, 0.0, 0.0, 1.0
-    if b > a + 1 and rise > 0:
-        if not _is_resolved(table, a, b, 2, rise):
-            return A + count, B + total, _FORBIDDEN
-        u, uu, u3, u4, uy, uuy = _sums(table, a, b)
-        if bend > 0 and _is_resolved(table, a, b, 4, bend):
-            spread += bend * max(uu - 2 * u3 + u4, 0.0)
-            gain, arc, arc_u, arc_y = bend / spread, u - uu, uu - u3, uy - uuy
-            count, total = count - gain * arc * arc, total - gain * arc * arc_y
-            u, uu, uy = u - gain * arc * arc_u, uu - gain * arc_u**2, uy - gain * arc_u * arc_y
-            C += 0.5 * gain * arc_y * arc_y
-    if forward:
-        u, uu, uy = count - u, count - 2 * u + uu, total - uy
-    stiffness = 1 + rise * max(A + uu, 0.0)
-    gain, coupling, pull = rise / stiffness, A + u, B + uy
+    table, priors = problem.table, problem.priors
+    s0, s1, s2 = table[b, 1] - table[a, 1], table[b, 2] - table[a, 2], table[b, 3] - table[a, 3]
+    s3, s4 = table[b, 4] - table[a, 4], table[b, 5] - table[a, 5]
+    y0, y1, y2 = table[b, 6] - table[a, 6], table[b, 7] - table[a, 7], table[b, 8] - table[a, 8]
+    x, length = table[a, 0], table[b, 0] - table[a, 0]
+    rise, bend, smooth = priors[kind, 0], priors[kind, 1], priors[kind, 2]
+    is_open = b > a + 1 and kind > 0
+    can_bend = is_open & _is_resolved(table, a, b, 4, bend)
+    is_allowed = can_bend if smooth else (not is_open) | _is_resolved(table, a, b, 2, rise)
+    k = 1 / length if is_open and is_allowed else 0.0
+    u, uy = (s1 - x * s0) * k, (y1 - x * y0) * k
+    uu = (s2 - x * (2 * s1 - x * s0)) * k**2
+    u3 = (s3 - x * (3 * s2 - x * (3 * s1 - x * s0))) * k**3
+    u4 = (s4 - x * (4 * s3 - x * (6 * s2 - x * (4 * s1 - x * s0)))) * k**4
+    uuy = (y2 - x * (2 * y1 - x * y0)) * k**2
+    k = k if length > _SHORTEST else 0.0
+    vv, vs, ss, v, s = right[0], right[1] * k, right[2] * k * k, right[3], right[4] * k
+    vr, vc, rc = u + vv + vs, u - uu - vs, uu - u3 - vs - ss
+    form = (
+        (s0 + vv, vr, vc),
+        (vr, uu + vv + 2 * vs + ss, rc),
+        (vc, rc, uu - 2 * u3 + u4 + ss),
+        (y0 + v, uy + v + s, uy - uuy - s),
+    )
+    # On a smooth piece r + c is the incoming slope times the length.
+    by_slope, by_rise = (0.0, 0.0, smooth * length), (0.0, rise, -smooth * rise)
+    return form, by_slope, by_rise, (0.0, 0.0, bend * can_bend * (1 - smooth)), k, is_allowed
+
+
+@njit(cache=True, forceinline=True, error_model="numpy")
+def _integrated(form: Form, effect: Vector) -> tuple[Form, float, float]:
+    """Integrate out a standard normal variable. Also returns its precision and twice the gain."""
+    coupling, pull = _times(form, effect), _dot(form[3], effect)
+    precision = 1 + max(_dot(coupling, effect), 0.0)
+    k = -1 / precision
+    rest = (
+        _plus(form[0], k * coupling[0], coupling),
+        _plus(form[1], k * coupling[1], coupling),
+        _plus(form[2], k * coupling[2], coupling),
+        _plus(form[3], k * pull, coupling),
+    )
+    return rest, precision, -k * pull * pull
+
+
+@njit(cache=True, forceinline=True, error_model="numpy")
+def _backward(problem: Problem, a: int, b: int, kind: int, right: Belief) -> Belief:
+    """Carry a belief from knot b to knot a."""
+    form, slope, rise, bend, _, is_allowed = _piece(problem, a, b, kind, right)
+    form, first, first_gain = _integrated(form, bend)
+    form, second, second_gain = _integrated(form, rise)
+    gain = 0.5 * (first_gain + second_gain - math.log(first * second))
+    gain -= problem.costs[kind, problem.octaves[b - a]]
+    coupling = _times(form, slope)
     return (
-        max(A + count - gain * coupling * coupling, 0.0),
-        B + total - gain * coupling * pull,
-        C + 0.5 * (gain * pull * pull - math.log(spread * stiffness)),
+        max(form[0][0], 0.0),
+        coupling[0],
+        max(_dot(coupling, slope), 0.0),
+        form[3][0],
+        _dot(form[3], slope),
+        right[5] + gain if is_allowed else _FORBIDDEN,
     )
 
 
 @njit(cache=True, error_model="numpy")
-def polygon(problem: Problem, chain: Chain, knots: Ints, values: Floats) -> tuple[Ints, Floats]:
-    """The spline from `solve`, with each arc as just enough straight pieces."""
-    table = problem.table
+def _forward(
+    problem: Problem, a: int, b: int, kind: int, left: State, right: Belief
+) -> tuple[State, Vector]:
+    """The state at knot b and the mean of (v, r, c), given `left`, the piece and `right`."""
+    form, slope, rise, bend, k, _ = _piece(problem, a, b, kind, right)
+    # The prior as a mean and three independent effects, as a smooth piece has no bend of its own.
+    spread = math.sqrt(left[2])
+    mean = _plus((left[0], 0.0, 0.0), left[1], slope)
+    value = _plus((spread, 0.0, 0.0), left[3] / spread, slope)
+    bend = _plus(bend, math.sqrt(max(left[4] - left[3] ** 2 / left[2], 0.0)), slope)
+    pull, vv, vs, ss = _plus(form[3], -1.0, _times(form, mean)), 0.0, 0.0, 0.0
+    # Gram-Schmidt makes them independent after the data too. `own` tracks their prior part.
+    effect, second, third = value, rise, bend
+    own, second_own, third_own = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+    for _ in range(3):
+        coupling = _times(form, effect)
+        variance = 1 / (_dot(own, own) + max(_dot(coupling, effect), 0.0))
+        mean = _plus(mean, variance * _dot(pull, effect), effect)
+        v, s = effect[0] + effect[1], k * (effect[1] - effect[2])
+        vv, vs, ss = vv + variance * v * v, vs + variance * v * s, ss + variance * s * s
+        p = -variance * (_dot(coupling, second) + _dot(own, second_own))
+        q = -variance * (_dot(coupling, third) + _dot(own, third_own))
+        effect, second = _plus(second, p, effect), _plus(third, q, effect)
+        own, second_own = _plus(second_own, p, own), _plus(third_own, q, own)
+    return (mean[0] + mean[1], k * (mean[1] - mean[2]), vv, vs, ss), mean
+
+
+@njit(cache=True, error_model="numpy")
+def polygon(problem: Problem, chain: Chain, knots: Ints) -> tuple[Ints, Floats]:
+    """The posterior mean after `solve`, with each arc as just enough straight pieces."""
+    table, left = problem.table, _VAGUE
     rows, heights, filled = np.empty(len(table), np.int64), np.empty(len(table)), 0
     for i in range(len(knots) - 1):
-        a, b, bend = knots[i], knots[i + 1], problem.variances[chain.kinds[knots[i]], 1]
-        rise, bulge = values[i + 1] - values[i], 0.0
-        if b > a + 1 and bend > 0 and _is_resolved(table, a, b, 4, bend):
-            u, uu, u3, u4, uy, uuy = _sums(table, a, b)
-            pull = uy - uuy - values[i] * (u - uu) - rise * (uu - u3)
-            bulge = bend * pull / (1 + bend * max(uu - 2 * u3 + u4, 0.0))
+        a, b, kind = knots[i], knots[i + 1], chain.kinds[knots[i]]
+        right = _belief_at(chain.beliefs, b)
+        value, rise, bulge = _forward(problem, a, b, kind, left, right)[1]
+        left = _forward(problem, a, b, kind, left, _NOTHING)[0]
         # k chords miss the arc by bulge^2 / (30 k^4) in mean square.
         chords = min(1 + int((bulge * bulge * (table[b, 1] - table[a, 1])) ** 0.25), b - a)
         for chord in range(chords):
             row = a + chord * (b - a) // chords
             u = (table[row, 0] - table[a, 0]) / (table[b, 0] - table[a, 0])
-            rows[filled], heights[filled] = row, values[i] + u * (rise + bulge * (1 - u))
+            rows[filled], heights[filled] = row, value + u * (rise + bulge * (1 - u))
             filled += 1
-    rows[filled], heights[filled] = knots[-1], values[-1]
+        rows[filled], heights[filled] = b, value + rise
     return rows[: filled + 1].copy(), heights[: filled + 1].copy()
 
 
-@njit(cache=True, error_model="numpy")
-def _evidence(left: Belief, right: Belief) -> float:
-    precision, pull = left[0] + right[0], left[1] + right[1]
-    return right[2] + 0.5 * (pull * pull / precision - math.log(precision))
+@njit(cache=True, forceinline=True, error_model="numpy")
+def _evidence(left: State, right: Belief) -> float:
+    """The log of the mean of exp(right) under `left`."""
+    value, slope, vv, vs, ss = left
+    A, B, C, p, q, level = right
+    g, h = p - A * value - B * slope, q - B * value - C * slope
+    volume = max(vv * ss - vs * vs, 0.0)
+    scale = 1 + max(vv * A + 2 * vs * B + ss * C, 0.0) + volume * max(A * C - B * B, 0.0)
+    gain = g * g * (vv + volume * C) + 2 * g * h * (vs - volume * B) + h * h * (ss + volume * A)
+    return level + 0.5 * ((p + g) * value + (q + h) * slope + gain / scale - math.log(scale))
 
 
-@njit(cache=True, inline="always")
-def _belief_at(beliefs: Floats, knot: int) -> Belief:
-    return beliefs[knot, 0], beliefs[knot, 1], beliefs[knot, 2]
-
-
-@njit(cache=True, inline="always")
-def _over(problem: Problem, a: int, b: int, kind: int, belief: Belief, forward: bool) -> Belief:
-    cost = problem.costs[kind, problem.octaves[b - a]]
-    rise, bend = problem.variances[kind, 0], problem.variances[kind, 1]
-    return _cross(
-        problem.table, a, b, rise, bend, (belief[0], belief[1], belief[2] - cost), forward
-    )
+@njit(cache=True, forceinline=True)
+def _belief_at(beliefs: Floats, i: int) -> Belief:
+    return beliefs[i, 0], beliefs[i, 1], beliefs[i, 2], beliefs[i, 3], beliefs[i, 4], beliefs[i, 5]
 
 
 @njit(cache=True, error_model="numpy")
 def _score(
-    problem: Problem, chain: Chain, left: Belief, knots: Ints, kinds: Ints, pieces: int, keep: bool
+    problem: Problem, chain: Chain, left: State, knots: Ints, kinds: Ints, pieces: int, keep: bool
 ) -> float:
     """The log posterior, up to a constant, with these pieces in place of those that they span."""
     belief = _belief_at(chain.beliefs, knots[pieces])
     for i in range(pieces - 1, -1, -1):
         a = knots[i]
-        belief = _over(problem, a, knots[i + 1], kinds[i], belief, False)
+        belief = _backward(problem, a, knots[i + 1], kinds[i], belief)
         if keep:
             chain.following[a], chain.kinds[a] = knots[i + 1], kinds[i]
-            chain.beliefs[a, 0], chain.beliefs[a, 1], chain.beliefs[a, 2] = belief
+            for column in range(6):
+                chain.beliefs[a, column] = belief[column]
     return _evidence(left, belief)
 
 
 @njit(cache=True, error_model="numpy")
-def solve(problem: Problem, chain: Chain) -> tuple[Ints, Floats]:
-    """Bring the beliefs up to date. Returns the knots and the posterior mean at each."""
+def solve(problem: Problem, chain: Chain) -> Ints:
+    """Bring the beliefs up to date. Returns the knots."""
     count, a = 1, 0
     while chain.following[a] > a:
         count, a = count + 1, chain.following[a]
-    knots, kinds, values = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
+    knots, kinds = np.empty(count, np.int64), np.empty(count, np.int64)
     a = 0
     for i in range(count):
         knots[i], kinds[i], a = a, chain.kinds[a], chain.following[a]
-    left = (0.0, 0.0, 0.0)
-    _score(problem, chain, left, knots, kinds, count - 1, True)
-    for i in range(count):
-        right = _belief_at(chain.beliefs, knots[i])
-        values[i] = (left[1] + right[1]) / (left[0] + right[0])
-        if i + 1 < count:
-            left = _over(problem, knots[i], knots[i + 1], kinds[i], left, True)
-    return knots, values
+    _score(problem, chain, _VAGUE, knots, kinds, count - 1, True)
+    return knots
 
 
 @njit(cache=True, error_model="numpy")
@@ -198,7 +261,7 @@ def grow(problem: Problem, chain: Chain, residuals: Floats, slack: float, room: 
     """
     knots, kinds = np.empty(6, np.int64), np.empty(5, np.int64)
     best_knots, best_kinds = np.empty(6, np.int64), np.empty(5, np.int64)
-    left, a, gained = (0.0, 0.0, 0.0), 0, 0.0
+    left, a, gained = _VAGUE, 0, 0.0
     while chain.following[a] > a:
         b = chain.following[a]
         low, high = _best_window(residuals, problem.table, a, b)
@@ -220,8 +283,8 @@ def grow(problem: Problem, chain: Chain, residuals: Floats, slack: float, room: 
             knots[pieces] = b
             if pieces > room + 1:
                 continue
-            for outer in range(len(problem.variances)):
-                for inner in range(1, len(problem.variances)):
+            for outer in range(problem.free):
+                for inner in range(1, problem.free):
                     for i in range(pieces):
                         is_sharp = knots[i + 1] == knots[i] + 1
                         kinds[i] = (
@@ -237,7 +300,7 @@ def grow(problem: Problem, chain: Chain, residuals: Floats, slack: float, room: 
             _score(problem, chain, left, best_knots, best_kinds, best_pieces, True)
             gained, room = gained + max(best - before, 0.0), room - best_pieces + 1
         while a < b:
-            left = _over(problem, a, chain.following[a], chain.kinds[a], left, True)
+            left = _forward(problem, a, chain.following[a], chain.kinds[a], left, _NOTHING)[0]
             a = chain.following[a]
     return gained
 
@@ -265,7 +328,7 @@ def wander(
     """
     old, old_kinds = np.empty(_MOST_NEW + 2, np.int64), np.empty(_MOST_NEW + 1, np.int64)
     new, new_kinds = np.empty(_MOST_NEW + 2, np.int64), np.empty(_MOST_NEW + 1, np.int64)
-    left, a, choices = (0.0, 0.0, 0.0), 0, len(problem.variances)
+    left, a, choices = _VAGUE, 0, len(problem.priors)
     while chain.following[a] > a:
         current = _evidence(left, _belief_at(chain.beliefs, a))
         for move in range(_MOVES_PER_KNOT):
@@ -306,5 +369,5 @@ def wander(
             if score - current > temperature * math.log((1 - rng.random()) / odds):
                 current = _score(problem, chain, left, new, new_kinds, added, True)
                 room -= added - removed
-        left = _over(problem, a, chain.following[a], chain.kinds[a], left, True)
+        left = _forward(problem, a, chain.following[a], chain.kinds[a], left, _NOTHING)[0]
         a = chain.following[a]

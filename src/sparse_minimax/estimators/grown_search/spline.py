@@ -15,13 +15,15 @@ from sparse_minimax.estimators.grown_search.chain import (
 
 _LEAST_ROUNDS, _MOST_ROUNDS = 4, 20
 _SWEEPS_PER_ROUND = 10
-_SWEEPS_PER_FIT = 4
+_SWEEPS_PER_FIT = 6
 _SLACK = 4.0  # a new feature may lose this much, as its knots have not moved yet
 _SCALES = 4
 _BEND = 6.0  # the variance of a piece's bend, over that of its rise
 # The penalty of a piece is minus the log of its share among real and imagined pieces.
 _IMAGINED_PER_KIND, _IMAGINED_RAMPS, _IMAGINED_TOTAL = 9.0, 0.4, 20.0
-_CROWDING = 1.15  # above 1, so that idle pieces cannot sustain one another
+# Smooth kinds are imagined rarely at first, and more often with each smooth piece of any length.
+_SMOOTH_AT_FIRST, _SMOOTH_PER_PIECE, _SMOOTH_AT_MOST = 0.2, 0.35, 2.5
+_CROWDING = 1.3  # above 1, so that idle pieces cannot sustain one another
 _NEGLIGIBLE = 0.03  # of the noise variance, summed over the points
 
 
@@ -50,28 +52,27 @@ class SplineSearch:
     """A spline, at first one flat piece, and the steps that change it."""
 
     knots: Ints
-    values: Floats
 
     def __init__(self, line: Line, max_knots: int, rng: np.random.Generator) -> None:
         self.line, self.max_knots, self.rng = line, max_knots, rng
         size = len(line.x)
         self.x = (line.x - line.x[size // 2]) / (line.x[-1] - line.x[0])
         octaves = (np.frexp(np.arange(size).clip(1))[1] - 1).astype(np.uint8)
-        variances = _variances(line)
-        costs = np.zeros((len(variances), int(octaves[-1]) + 1))
-        self.problem = Problem(_prefix_sums(self.x, line), variances, costs, octaves)
-        self.chain = Chain(np.full(size, size - 1), np.zeros(size, np.int64), np.zeros((size, 3)))
-        self.chain.beliefs[-1, :2] = line.counts[-1], line.counts[-1] * line.y[-1]
+        priors = _priors(line)
+        costs = np.zeros((len(priors), int(octaves[-1]) + 1))
+        self.problem = Problem(_prefix_sums(self.x, line), priors, 1 + _SCALES, costs, octaves)
+        self.chain = Chain(np.full(size, size - 1), np.zeros(size, np.int64), np.zeros((size, 6)))
+        self.chain.beliefs[-1, [0, 3]] = line.counts[-1], line.counts[-1] * line.y[-1]
         self.knots = np.array([0, size - 1])
         self._adapt_penalty()
 
     def grow(self) -> float:
         """Offer each piece new knots where its residuals stand out. Returns the gain."""
-        rows, heights = polygon(self.problem, self.chain, self.knots, self.values)
+        rows, heights = polygon(self.problem, self.chain, self.knots)
         fitted = np.interp(self.x, self.x[rows], heights)
         residuals = np.append(0.0, np.cumsum(self.line.counts * (self.line.y - fitted)))
         gain = grow(self.problem, self.chain, residuals, _SLACK, self.max_knots - len(self.knots))
-        self.knots, self.values = solve(self.problem, self.chain)
+        self.knots = solve(self.problem, self.chain)
         return gain
 
     def sweep(self, times: int, temperature: float) -> tuple[Ints, Floats]:
@@ -80,8 +81,8 @@ class SplineSearch:
         for _ in range(times):
             room = self.max_knots - len(self.knots)
             wander(self.problem, self.chain, self.rng, temperature, room)
-            self.knots, self.values = solve(self.problem, self.chain)
-        return polygon(self.problem, self.chain, self.knots, self.values)
+            self.knots = solve(self.problem, self.chain)
+        return polygon(self.problem, self.chain, self.knots)
 
     def _adapt_penalty(self) -> None:
         """A new sort of piece costs about log n, and one like many others costs less."""
@@ -89,9 +90,12 @@ class SplineSearch:
         lengths = 2.0 ** np.arange(costs.shape[1])
         counts = np.zeros_like(costs) + _IMAGINED_PER_KIND * lengths**0.5 / (lengths**0.5).sum()
         counts[1:, 0] = _IMAGINED_RAMPS
-        np.add.at(counts, (self.chain.kinds[self.knots[:-1]], octaves[np.diff(self.knots)]), 1)
+        kinds, free = self.chain.kinds[self.knots[:-1]], self.problem.free
+        share = _SMOOTH_AT_FIRST + _SMOOTH_PER_PIECE * np.count_nonzero(kinds >= free)
+        counts[free:] *= min(share, _SMOOTH_AT_MOST)
+        np.add.at(counts, (kinds, octaves[np.diff(self.knots)]), 1)
         costs[:] = np.log(lengths * (_IMAGINED_TOTAL + _CROWDING * len(self.knots)) / counts)
-        self.knots, self.values = solve(self.problem, self.chain)
+        self.knots = solve(self.problem, self.chain)
 
 
 def _prefix_sums(x: Floats, line: Line) -> Floats:
@@ -106,12 +110,14 @@ def _prefix_sums(x: Floats, line: Line) -> Floats:
     return table
 
 
-def _variances(line: Line) -> Floats:
-    """A flat kind, then rises from the faintest that could show up to a third of y's range."""
+def _priors(line: Line) -> Floats:
+    """A flat kind, then free and smooth ones, with rises from barely visible to y's range / 3."""
     tallest = max(float(np.ptp(line.y)) / 3, 1.0)
     faintest = np.clip(8 / np.sqrt(line.counts.sum()), tallest / 100, tallest / 4)
-    rises = np.geomspace(faintest, tallest, _SCALES) ** 2
-    return np.outer(np.append(0.0, rises), [1.0, _BEND])
+    rises = np.geomspace(faintest, tallest, _SCALES)
+    free = [(rise, _BEND**0.5 * rise, 0.0) for rise in (0.0, *rises)]
+    # A smooth piece inherits its bend, so the figure here serves only to judge rounding.
+    return np.array(free + [(rise, _BEND**0.5 * tallest, 1.0) for rise in rises[:-1]])
 
 
 def _thinned(table: Floats, knots: Ints, values: Floats) -> tuple[Ints, Floats]:
