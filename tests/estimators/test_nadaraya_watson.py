@@ -70,3 +70,10 @@ def test_default_bandwidth_follows_the_units_of_x(d):
     moved = 1024 * X + 2**30
     expected = NadarayaWatson().fit(X, y).predict(X)
     np.testing.assert_allclose(NadarayaWatson().fit(moved, y).predict(moved), expected, atol=1e-9)
+
+
+def test_many_queries_equal_few():
+    X, y = np.random.default_rng(5).random((2, 200, 1))
+    model = NadarayaWatson(bandwidth=0.05).fit(X, y[:, 0])
+    queries = np.linspace(-1, 2, 2**17 + 3)[:, None]
+    assert model.predict(queries)[::997] == pytest.approx(model.predict(queries[::997]), abs=1e-12)

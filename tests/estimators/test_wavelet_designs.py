@@ -217,3 +217,20 @@ def test_cycle_spinning_a_smooth_wavelet_takes_linear_memory():
 def test_wrong_arguments_are_named_without_data(model, word):
     with pytest.raises(ValueError, match=word):
         model.check_arguments()
+
+
+@pytest.mark.parametrize("threshold", [0.5, "sure"])
+def test_invariant_haar_saves_memory_at_no_change(threshold, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.random((2**14, 1))
+    y = np.sin(1 / (X[:, 0] + 0.001)) + rng.normal(size=len(X))
+    model = WaveletThreshold(threshold=threshold, translation_invariant=True, noise=0.5)
+    fits, peaks = [model.fit(X, y).values_], []
+    for spare in (2**30, 0):
+        monkeypatch.setattr("sparse_minimax.estimators.wavelets.haar_line.SPARE_DETAILS", spare)
+        tracemalloc.start()
+        fits.append(model.fit(X, y).values_)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert fits[2] == pytest.approx(fits[0], abs=1e-12)
+    assert peaks[1] < peaks[0]

@@ -7,6 +7,7 @@ import pytest
 import pywt
 
 from sparse_minimax.estimators import WaveletProjection, WaveletThreshold
+from sparse_minimax.estimators.wavelets.filters import filter_bank
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value of")
 
@@ -132,3 +133,12 @@ def test_other_grid_sizes_give_one_fit_in_any_units(wavelet, side):
     assert 0.05 < np.std(expected - samples) < 0.25
     for grid in ("left", "centre", "right", "linspace"):
         np.testing.assert_allclose(fitted(model, samples, grid), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("wavelet", ["db2", "sym8", "coif5"])
+@pytest.mark.parametrize("length", [2, 8, 4096])
+def test_one_level_on_a_line_equals_pywavelets(wavelet, length):
+    line, bank = image(length, 1), filter_bank(wavelet)
+    bands = bank.analyse(line[None])
+    assert np.vstack(bands) == pytest.approx(np.array(pywt.dwt(line, wavelet, "periodization")))
+    assert bank.synthesise(bands)[0] == pytest.approx(line, abs=1e-9)

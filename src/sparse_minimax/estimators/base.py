@@ -1,6 +1,8 @@
 """What all our regressors share: the checks of arguments and data around `fit` and `predict`."""
 
 from abc import ABC, abstractmethod
+from functools import lru_cache
+from types import NoneType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,8 +24,19 @@ def _is_clean(array: Any, ndim: int) -> bool:
         and array.size > 0
         and array.flags.c_contiguous
         and array.flags.writeable  # numba would compile again for a read-only array
-        and bool(np.isfinite(array.sum()))
+        and bool(np.isfinite(array).all())
     )
+
+
+def _check_values(kind: Any, *values: Any) -> None:
+    """As _validate_params does, without its slow look at the constructor's signature."""
+    arguments = dict(zip(kind._parameter_constraints, values, strict=True))
+    validate_parameter_constraints(kind._parameter_constraints, arguments, kind.__name__)
+
+
+# The check costs as much as a small fit, so immutable values get it once.
+_check_plain_values = lru_cache(maxsize=1024, typed=True)(_check_values)
+_PLAIN = {str, float, int, bool, NoneType}
 
 
 class Regressor(RegressorMixin, BaseEstimator, ABC):
@@ -55,8 +68,9 @@ class Regressor(RegressorMixin, BaseEstimator, ABC):
 
     def check_arguments(self) -> None:
         """Raise a ValueError that names the argument, if the constructor got a wrong one."""
-        # As _validate_params does, without its slow look at the constructor's signature.
-        validate_parameter_constraints(self._parameter_constraints, vars(self), type(self).__name__)
+        values = [getattr(self, name) for name in self._parameter_constraints]
+        check = _check_plain_values if _PLAIN.issuperset(map(type, values)) else _check_values
+        check(type(self), *values)
 
     def _checked(self, X: Any, y: Any) -> tuple[Floats, Floats]:
         self.check_arguments()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from sparse_minimax.arrays import Floats, Ints
 
@@ -45,11 +46,17 @@ def merge_ties(x: Floats, y: Floats) -> Line:
     rises = x[1:] > x[:-1]
     if rises.all():
         return Line(x, y, np.ones(len(x)))
-    firsts = np.flatnonzero(np.concatenate([[True], rises]))
-    counts = np.diff(firsts, append=len(x))
+    firsts, means, counts = group_means(y, rises)
+    return Line(x[firsts], means, counts.astype(float))
+
+
+def group_means(y: Floats, breaks: NDArray[np.bool_]) -> tuple[Ints, Floats, Ints]:
+    """Each group's first row, mean and count, where breaks[i] parts row i from row i + 1."""
+    firsts = np.flatnonzero(np.concatenate([[True], breaks]))
+    counts = np.diff(firsts, append=len(y))
     # Summed about each group's first value, so that equal values have exactly that mean.
     shifts = np.add.reduceat(y - np.repeat(y[firsts], counts), firsts) / counts
-    return Line(x[firsts], y[firsts] + shifts, counts.astype(float))
+    return firsts, y[firsts] + shifts, counts
 
 
 @njit(cache=True)

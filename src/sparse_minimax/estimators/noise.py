@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sparse_minimax.arrays import Floats
-from sparse_minimax.estimators.design import MAD_OF_NORMAL, sort_rows
+from sparse_minimax.estimators.design import MAD_OF_NORMAL, group_means, sort_rows
 
 _CUTOFF = 3.0
 _KEPT = math.erf(_CUTOFF / math.sqrt(2))
@@ -29,15 +29,12 @@ def estimate_noise(X: Floats, y: Floats) -> float:
     changes = (X[1:] != X[:-1]).any(axis=1)
     if changes.all():
         return math.sqrt(_variance_between(X, y, np.ones(len(y))))
-    firsts = np.flatnonzero(np.concatenate([[True], changes]))
-    counts = np.diff(firsts, append=len(y))
-    centred = y - np.repeat(y[firsts], counts)
-    shifts = np.add.reduceat(centred, firsts) / counts
-    within = float(np.square(centred - np.repeat(shifts, counts)).sum())
+    firsts, means, counts = group_means(y, changes)
+    within = float(np.square(y - np.repeat(means, counts)).sum())
     repeats = len(y) - len(firsts)
     if repeats >= len(firsts):
         return math.sqrt(within / repeats)
-    between = _variance_between(X[firsts], y[firsts] + shifts, counts.astype(float))
+    between = _variance_between(X[firsts], means, counts.astype(float))
     return math.sqrt((within + (len(firsts) - 1) * between) / (len(y) - 1))
 
 

@@ -14,7 +14,7 @@ from sparse_minimax.arrays import Floats, Ints
 
 # A piece of the envelope is cost + weight (level - mean)^2, for levels up to its right edge.
 _EDGE, _WEIGHT, _MEAN, _COST, _START = range(5)
-_MOST_PIECES = 1024
+_MOST_PIECES = 256
 _MOST_PIECES_PER_ITEM = 100
 _SHORTEST_BLOCK, _LONGEST_BLOCK = 3, 256
 _PREFIX_SHARE = 0.35

@@ -16,19 +16,31 @@ from sparse_minimax.estimators.wavelets.shrinkage import Shrinkage, Wiener
 
 Flags = NDArray[np.bool_]
 
+# With all shifts, every level can keep a detail for each cell. Past two a cell and this many more,
+# the even and the odd cells, which no longer meet, go on in turn. That keeps the memory linear.
+SPARE_DETAILS = 1 << 20
 
-def haar_line(sums: Floats, counts: Floats, rule: Shrinkage, all_shifts: bool) -> Floats:
+
+def haar_line(
+    sums: Floats, counts: Floats, rule: Shrinkage, all_shifts: bool, depth: int | None = None
+) -> Floats:
     """The fitted value of each cell. Overwrites `sums` and `counts`.
 
     With all shifts, every level has a cell at each position, whose right half is `lag` further on.
-    Otherwise lag = 0, and the halves of cell i are 2i and 2i + 1.
+    Otherwise lag = 0, and the halves of cell i are 2i and 2i + 1. `depth` counts the levels that
+    are still to be done, if not all.
     """
     size = len(sums)
-    buffers = sums, counts
+    values, spare = sums, counts
     room = size if all_shifts else size // 2
     spare_sums, spare_counts, all_flags = np.empty(room), np.empty(room), np.empty(room, bool)
-    levels, store = [], np.empty((0, 3))
-    for level in reversed(range(size.bit_length() - 1)):
+    levels, store, stored = [], np.empty((0, 3)), 0
+    for level in reversed(range(size.bit_length() - 1 if depth is None else depth)):
+        if stored > 2 * size + SPARE_DETAILS:
+            for half in (slice(0, None, 2), slice(1, None, 2)):
+                part = sums[half].copy(), counts[half].copy()
+                values[half] = haar_line(*part, rule, all_shifts, level + 1)
+            break
         cell_count, lag = (size, size >> (level + 1)) if all_shifts else (1 << level, 0)
         flags = all_flags[:cell_count]
         limits, soft, ridge = _settings(rule, level, sums, counts, cell_count, lag)
@@ -43,10 +55,11 @@ def haar_line(sums: Floats, counts: Floats, rule: Shrinkage, all_shifts: bool) -
         lines, store = store[: len(kept)], store[len(kept) :]
         _eliminate(sums, counts, lag, kept, limits, soft, ridge, spare_sums, spare_counts, lines)
         levels.append((cell_count, lag, lines))
+        stored += len(lines)
         sums, counts, spare_sums, spare_counts = spare_sums, spare_counts, sums, counts
-    roots = size if all_shifts else 1
-    values, spare = buffers
-    np.divide(sums[:roots], counts[:roots], out=values[:roots])
+    else:
+        roots = size if all_shifts else 1
+        np.divide(sums[:roots], counts[:roots], out=values[:roots])
     for cell_count, lag, lines in reversed(levels):
         _split(values, spare, cell_count, lag, lines)
         values, spare = spare, values

@@ -18,19 +18,20 @@ Split = Callable[[State, int], tuple[State, Callable[[Floats], Floats]]]
 BATCH_SIZE = 1 << 15
 
 
-def denoise(split: Split, state: State, all_shifts: bool) -> Floats:
-    """The values that remain of state[0] when `split` has shrunk every level.
+def denoise(split: Split, state: State, all_shifts: bool, coarsest: int = 0) -> Floats:
+    """The values that remain of state[0] when `split` has shrunk the levels j >= `coarsest`.
 
     A level sees only the parity of a shift, so all shifts together take O(n log n) time (Coifman
     and Donoho's cycle spinning).
     """
     values = state[0]
-    if values.shape[1] == 1:
+    level = values.shape[1].bit_length() - 2
+    if level < coarsest:
         return values
 
     def through_level(state: State) -> Floats:
-        coarse, rebuild = split(state, values.shape[1].bit_length() - 2)
-        return rebuild(denoise(split, coarse, all_shifts))
+        coarse, rebuild = split(state, level)
+        return rebuild(denoise(split, coarse, all_shifts, coarsest))
 
     if not all_shifts:
         return through_level(state)

@@ -1,6 +1,7 @@
 """What the wavelet regressors share: the choice of cells and of method, and the fitted function."""
 
 from abc import abstractmethod
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +22,7 @@ from sparse_minimax.functions.piecewise import PiecewiseLinear
 
 # PyWavelets also calls "dmey" orthogonal, but its truncated filters do not invert.
 ORTHOGONAL = {name for family in ("haar", "db", "sym", "coif") for name in pywt.wavelist(family)}
+_centre_offset = cache(centre_offset)
 
 
 class WaveletRegressor(Regressor):
@@ -96,7 +98,7 @@ class WaveletRegressor(Regressor):
         origin = float(y[0])  # the fit is equivariant, and a large offset would cost digits
         grid = cells.as_grid(X, y, origin)
         rule, all_shifts = self._shrinkage(X, y, grid), self._averages_shifts()
-        nodes = None if self._is_haar else Nodes(cells, centre_offset(self.wavelet))
+        nodes = None if self._is_haar else Nodes(cells, _centre_offset(self.wavelet))
         if nodes is None:
             sums, counts = (
                 cells.totals(X, y, origin) if grid is None else (grid, np.ones_like(grid))

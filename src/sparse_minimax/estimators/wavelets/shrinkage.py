@@ -21,6 +21,11 @@ class Wiener:
 
     ridges: Sequence[float]
 
+    @property
+    def coarse_level(self) -> int:
+        """The levels below it are kept as they are."""
+        return next((j for j, ridge in enumerate(self.ridges) if ridge), len(self.ridges))
+
     def ridge(self, level: int) -> float:
         return self.ridges[level] if level < len(self.ridges) else np.inf
 

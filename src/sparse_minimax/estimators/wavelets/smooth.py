@@ -42,7 +42,7 @@ def shrink_samples(
     state: State = (samples[None],)
     if variances is not None:
         state += (variances[None] / size,)
-    fit = denoise(split, state, all_shifts)[0]
+    fit = denoise(split, state, all_shifts, rule.coarse_level)[0]
     fit *= size**0.5
     return fit
 
