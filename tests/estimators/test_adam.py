@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from sparse_minimax.estimators.adam import AdamReLUNet
-from sparse_minimax.estimators.adam_stack import Stack
-from sparse_minimax.estimators.adam_training import Adam, split
+from sparse_minimax.estimators.adam_training.loop import Adam, split
+from sparse_minimax.estimators.adam_training.stack import Stack
 from sparse_minimax.estimators.standardised import Standardised
 
 

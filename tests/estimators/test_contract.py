@@ -1,11 +1,13 @@
 """What every estimator promises: scikit-learn's contract, and right fits on awkward arrays."""
 
+import pickle
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
@@ -154,6 +156,44 @@ def test_the_fit_follows_the_offset_and_scale_of_y(name):
 @pytest.mark.parametrize(("scale", "offset"), [(1e3, 0.0), (1e-6, 0.0), (3600, 1.7e9), (1, -5)])
 def test_x_may_have_other_units(name, scale, offset):
     assert_follows_the_step(fit_and_predict(name, scale * X + offset, Y, scale * QUERIES + offset))
+
+
+UNEVEN = {
+    "high outlier": lambda u: np.append(1e6, u[1:]),
+    "low outlier": lambda u: np.append(-1e12, u[1:]),
+    "codes with a sentinel": lambda u: np.append(-1e9, np.floor(4 * u[1:])),
+    "tiny units": lambda u: 1e-200 * u,
+    "heavy tail": lambda u: u**-4,
+    "clusters": lambda u: u + 1000 * (u > 0.55),
+    "nanosecond timestamps": lambda u: 1.7e18 + 6e10 * u,
+    "float32": lambda u: (1000 + u).astype(np.float32),
+    "beside a constant": lambda u: np.column_stack([np.full(len(u), 7.0), u]),
+    "beside a wide feature": lambda u: np.column_stack([u, 1e4 * u[::-1]]),
+    "heavy tail in the plane": lambda u: np.column_stack([u**-4, u[::-1]]),
+    "clusters in the plane": lambda u: np.column_stack([u + 1000 * (u > 0.55), u[::-1]]),
+}
+
+
+@each_estimator
+@pytest.mark.parametrize("design", UNEVEN)
+def test_an_uneven_design_is_fitted_in_all_forms(name, design, request):
+    """f is 1 on the middle of u, so a constant or monotone fit has an error of at least 0.16."""
+    if name == "GrownReLUNet" and "plane" in design:
+        refusal = pytest.mark.xfail(reason="it may refuse", raises=ValueError, strict=False)
+        request.applymarker(refusal)
+    draws = np.random.default_rng(4)
+    u = draws.random(600)
+    points, f = UNEVEN[design](u).reshape(600, -1), 1.0 * (np.abs(u - 0.5) < 0.25)
+    y, model = f + 0.1 * draws.normal(size=600), clone(make(name))
+    if points.shape[1] > (model._most_features or 2):
+        pytest.skip("takes one feature")
+    values = model.fit(points[:450], y[:450]).predict(points)
+    assert np.square(values - f)[450:].mean() < 0.06
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(points), values)
+    if "Net" in name:
+        exported = model.network_.to_torch()(torch.tensor(points, dtype=torch.float64))
+        assert exported.detach().numpy() == pytest.approx(values, abs=1e-5)
+    assert np.array_equal(model.fit(X, Y).predict(QUERIES), reference(name))
 
 
 @each_estimator

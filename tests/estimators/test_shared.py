@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from sparse_minimax.estimators.shared import SharedReLUNet
-from sparse_minimax.estimators.shared_pursuit import Windows
-from sparse_minimax.estimators.shared_spline import (
+from sparse_minimax.estimators.shared_search.pursuit import Windows
+from sparse_minimax.estimators.shared_search.spline import (
     Copies,
     Linearisation,
     Points,

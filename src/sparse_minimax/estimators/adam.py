@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import Interval
 
 from sparse_minimax.arrays import Floats
-from sparse_minimax.estimators.adam_stack import Layers, Stack
-from sparse_minimax.estimators.adam_training import Plan, split, train
+from sparse_minimax.estimators.adam_training.loop import Plan, split, train
+from sparse_minimax.estimators.adam_training.stack import Layers, Stack
 from sparse_minimax.estimators.standardised import Standardised
 from sparse_minimax.estimators.trained import TrainedNetwork
+from sparse_minimax.estimators.warp import Warp, warped
+from sparse_minimax.estimators.warp_layers import behind_warp, nonzeros_of
 from sparse_minimax.networks.network import ReLUNetwork
 
 _ROWS_FOR_INITIALISATION = 512
@@ -31,10 +33,12 @@ class AdamReLUNet(TrainedNetwork):
     `validation_fraction` of the rows, 4096 at most, are held out for early stopping.
 
     After `fit`, `n_iter_` is the number of steps run and `best_step_` the one that was kept.
+    `warp_` is None unless X is very uneven; `network_` then starts with its three fixed layers.
     """
 
     n_iter_: int
     best_step_: int
+    warp_: Warp | None
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **TrainedNetwork._parameter_constraints,
@@ -94,37 +98,56 @@ class AdamReLUNet(TrainedNetwork):
         shapes = {X.shape for X, _ in checked}
         if len(shapes) > 1:
             raise ValueError(f"the samples of a batch need one shape, but have {sorted(shapes)}")
-        if models:
-            self._fit_together(models, checked)
+        groups: dict[int | None, list[tuple[Self, Standardised]]] = {}
+        for model, data in zip(models, checked, strict=True):
+            sample = model._standardised(*data)
+            groups.setdefault(model._kept(), []).append((model, sample))
+        for kept, group in groups.items():
+            self._fit_together(group, kept)
         return models
 
     def _fit(self, X: Floats, y: Floats) -> None:
-        self._fit_together([self], [(X, y)])
+        sample = self._standardised(X, y)
+        self._fit_together([(self, sample)], self._kept())
 
-    def _fit_together(self, models: list[Self], data: list[tuple[Floats, Floats]]) -> None:
-        device, n = _available(self.device), len(data[0][1])
-        samples = [Standardised.of(X, y) for X, y in data]
+    def _standardised(self, X: Floats, y: Floats) -> Standardised:
+        self.warp_ = Warp.if_uneven(X)
+        return Standardised.of(warped(X, self.warp_), y)
+
+    def _kept(self) -> int | None:
+        """What the constant and the warp leave of `nonzeros`."""
+        if self.nonzeros is None:
+            return None
+        fixed = _NONZEROS_OF_CONSTANT + nonzeros_of(self.warp_)
+        if self.nonzeros < fixed:
+            raise ValueError(
+                f"X is very uneven, and spreading it out takes {fixed} parameters; "
+                f"raise nonzeros from {self.nonzeros}, or transform X"
+            )
+        return self.nonzeros - fixed
+
+    def _fit_together(self, group: list[tuple[Self, Standardised]], kept: int | None) -> None:
+        device, n = _available(self.device), len(group[0][1].y)
         batches, held_out, networks = [], [], []
-        for model, sample in zip(models, samples, strict=True):
+        for model, sample in group:
             rng = np.random.default_rng(model.random_state)
             training, validation = split(sample, self.validation_fraction, self.batch_size, rng)
             batches.append(training)
             held_out.append(validation)
             networks.append(_initial_layers(sample.X, self.depth, self.width, rng))
         stack = Stack(networks, device)
-        kept = None if self.nonzeros is None else self.nonzeros - _NONZEROS_OF_CONSTANT
         plan = Plan(self.steps or _steps(n), self.learning_rate, kept)
         parameters, best_steps = train(
             stack, torch.stack(batches, dim=1).to(device), torch.stack(held_out).to(device), plan
         )
-        results = zip(models, samples, stack.unstacked(parameters), best_steps, strict=True)
-        for model, sample, layers, best_step in results:
+        results = zip(group, stack.unstacked(parameters), best_steps, strict=True)
+        for (model, sample), layers, best_step in results:
             weights, biases = zip(*layers, strict=True)
             offsets = [-bias for bias in biases[:-1]]
             first, offsets[0] = sample.restore_inputs(weights[0], offsets[0])
             output, level = sample.restore_output(weights[-1], biases[-1][0])
             network = ReLUNetwork([first, *weights[1:-1], output], offsets)
-            model._set_network(network, level)
+            model._set_network(behind_warp(network, model.warp_), level)
             model.n_iter_, model.best_step_ = plan.steps, best_step
 
 

@@ -1,9 +1,7 @@
 """Kernel ridge regression, the paper's first example of a linear estimator."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from numbers import Real
-from types import NoneType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,10 +16,12 @@ from sparse_minimax.estimators.kernels.markov import BrownianFit, fit_brownian, 
 from sparse_minimax.estimators.kernels.matern import fit_matern
 from sparse_minimax.estimators.kernels.plane import fit_plane
 from sparse_minimax.estimators.kernels.stationary import PROFILES
+from sparse_minimax.estimators.warp import Warp, typical_span, warped
 from sparse_minimax.functions.piecewise import PiecewiseLinear
 
 _MATERN_ORDERS = {"matern32": 2, "matern52": 3}
 _FEWEST_ROWS_FOR_GRID = 256
+_NEAR_UNIT = 32
 
 
 class KernelRidge(Regressor):
@@ -34,13 +34,16 @@ class KernelRidge(Regressor):
         kernel: With r = |x - x'| / length_scale, "laplace" is exp(-r), "gaussian" is exp(-r^2 / 2),
             and "matern32" and "matern52" are Matern's kernels of those smoothnesses. "brownian" is
             1 + min(x, x') / length_scale, for one feature and x >= -length_scale.
-        length_scale: None means the widest range of a feature, and 1 for "brownian".
+        length_scale: None means the widest range of a feature, after very uneven or unlike features
+            are spread over the unit cube. For "brownian" it means 1, or the typical span of x if
+            that is far from 1.
         ridge: The lambda of K + lambda I. It is not multiplied by n.
         tolerance: In the plane, the root mean square error allowed against the exact fit, as a
             share of the standard deviation of y. 0 asks for a dense solve.
 
     Attributes:
         length_scale_: The length scale that was used.
+        warp_: The map to the unit cube on which the kernel acts, or None.
         function_: The fit as a PiecewiseLinear for "brownian", otherwise None.
     """
 
@@ -63,15 +66,10 @@ class KernelRidge(Regressor):
         self.ridge = ridge
         self.tolerance = tolerance
 
-    def check_arguments(self) -> None:
-        # scikit-learn's check costs as much as a fit to 2,000 points, so plain values get it once.
-        arguments = self.kernel, self.length_scale, self.ridge, self.tolerance
-        if all(type(value) in (str, float, int, NoneType) for value in arguments):
-            _check_once(*arguments)
-        else:
-            super().check_arguments()
-
     def _fit(self, X: Floats, y: Floats) -> None:
+        adapts = self.length_scale is None and self.kernel != "brownian"
+        self.warp_ = Warp.if_uneven(X, isotropic=True) if adapts else None
+        X = warped(X, self.warp_)
         self.length_scale_ = float(self.length_scale or self._default_length_scale(X))
         try:
             self._solution = self._solve(self.length_scale_, float(self.ridge), X, y)
@@ -85,11 +83,12 @@ class KernelRidge(Regressor):
         )
 
     def _predict(self, X: Floats) -> Floats:
-        return self._solution(X)
+        return self._solution(warped(X, self.warp_))
 
     def _default_length_scale(self, X: Floats) -> float:
         if self.kernel == "brownian":
-            return 1.0
+            span = typical_span(X[:, 0]) or 1.0
+            return 1.0 if 1 / _NEAR_UNIT < span < _NEAR_UNIT else span
         return np.ptp(bounding_box(X), axis=0).max() or 1.0
 
     def _solve(
@@ -112,8 +111,3 @@ class KernelRidge(Regressor):
             f"with {d} features and tolerance={self.tolerance:g} the solve is dense and takes at "
             f"most {MOST_ROWS:,} rows, but X has {n:,}"
         )
-
-
-@lru_cache(maxsize=1024)
-def _check_once(*arguments: Any) -> None:
-    Regressor.check_arguments(KernelRidge(*arguments))

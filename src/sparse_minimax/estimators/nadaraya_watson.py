@@ -12,6 +12,7 @@ from sparse_minimax.arrays import Floats
 from sparse_minimax.estimators.base import Regressor
 from sparse_minimax.estimators.kernels.box import bounding_box
 from sparse_minimax.estimators.kernels.gaussian_lattice import GaussianLattice
+from sparse_minimax.estimators.warp import Warp, warped
 
 _DENSITY = 2  # nodes per bandwidth, which gets each weight right to 1e-8
 _REACH = 9  # in bandwidths; the weight there is below _LEAST_WEIGHT
@@ -19,6 +20,7 @@ _LEAST_WEIGHT = 1e-16  # below it the lattice's truncation shows, and neighbours
 _MOST_NODES = 2**18
 _MOST_NEIGHBOURS = 32
 _BLOCK = 2**14  # queries whose neighbours are held at once
+_QUERIES_IN_CACHE = 2**16
 
 
 class NadarayaWatson(Regressor):
@@ -28,10 +30,12 @@ class NadarayaWatson(Regressor):
 
     Args:
         bandwidth: None means the features' mean standard deviation times n^(-1 / (d + 2)).
+            With None, very uneven or unlike features are first spread over the unit cube.
         kernel: Only "gaussian".
 
     Attributes:
         bandwidth_: The bandwidth that was used.
+        warp_: The map to the unit cube on which the weights are taken, or None.
     """
 
     _most_features = 2
@@ -45,22 +49,27 @@ class NadarayaWatson(Regressor):
         self.kernel = kernel
 
     def _fit(self, X: Floats, y: Floats) -> None:
+        self.warp_ = Warp.if_uneven(X, isotropic=True) if self.bandwidth is None else None
+        X = warped(X, self.warp_)
         self.bandwidth_ = float(self.bandwidth or _default_bandwidth(X))
         self._level = y.mean()
         self._X, self._y = X.copy(), y - self._level
         self._sums = _spread(self._X, self._y, self.bandwidth_)
 
     def _predict(self, X: Floats) -> Floats:
-        if self._sums is None:
-            fitted, weights = _gather_in_parts(self._X, self._y, self.bandwidth_, X)
-        else:
-            lattice, sums = self._sums
-            fitted, weights = lattice.gather(sums, X)
-        if weights.min() < _LEAST_WEIGHT:
-            lonely = weights < _LEAST_WEIGHT
+        X = warped(X, self.warp_)
+        fitted, lonely = np.empty(len(X)), np.empty(len(X), bool)
+        size = len(X) if self._sums is None else _QUERIES_IN_CACHE
+        for rows in (slice(first, first + size) for first in range(0, len(X), size)):
+            if self._sums is None:
+                totals, weights = _gather_in_parts(self._X, self._y, self.bandwidth_, X)
+            else:
+                lattice, sums = self._sums
+                totals, weights = lattice.gather(sums, X[rows])
+            np.less(weights, _LEAST_WEIGHT, out=lonely[rows])
+            np.divide(totals, np.maximum(weights, _LEAST_WEIGHT, out=weights), out=fitted[rows])
+        if lonely.any():
             fitted[lonely] = _average_neighbours(self._X, self._y, self.bandwidth_, X[lonely])
-            weights[lonely] = 1.0
-        fitted = fitted / weights
         fitted += self._level
         return fitted
 

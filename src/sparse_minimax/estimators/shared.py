@@ -9,14 +9,18 @@ from sklearn.utils._param_validation import Interval
 
 from sparse_minimax.arrays import Floats
 from sparse_minimax.estimators.noise import estimate_noise
-from sparse_minimax.estimators.shared_line import fit_line
-from sparse_minimax.estimators.shared_space import fit_space
-from sparse_minimax.estimators.shared_spline import Copies, Points
+from sparse_minimax.estimators.shared_search.line import fit_line
+from sparse_minimax.estimators.shared_search.space import fit_space
+from sparse_minimax.estimators.shared_search.spline import Copies, Points
 from sparse_minimax.estimators.standardised import Standardised
 from sparse_minimax.estimators.trained import TrainedNetwork
+from sparse_minimax.estimators.warp import MOST_STRETCH, Warp, warped
+from sparse_minimax.estimators.warp_layers import behind_warp
 from sparse_minimax.networks.sharing import SharedNetwork
 
 _LEAST_NOISE = 0.01
+# The search on a line follows the design, and a warp bends the copies, so it is a last resort.
+_MOST_STRETCH_ON_LINE = 1e4
 
 
 class SharedReLUNet(TrainedNetwork):
@@ -28,7 +32,8 @@ class SharedReLUNet(TrainedNetwork):
     is trained by `steps` steps of Adam from a start that `random_state` draws.
 
     After `fit`, `shared_` holds g and the maps, `level_` the constant, and `network_` their sum,
-    written out without sharing and clipped to `clip`.
+    written out without sharing and clipped to `clip`. `warp_` is None unless X is very uneven;
+    `shared_` then takes warp_(X), and `network_` starts with the warp's three fixed layers.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -56,7 +61,8 @@ class SharedReLUNet(TrainedNetwork):
         self.random_state = random_state
 
     def _fit(self, X: Floats, y: Floats) -> None:
-        sample = Standardised.of(X, y)
+        self.warp_ = Warp.if_uneven(X, _MOST_STRETCH_ON_LINE if X.shape[1] == 1 else MOST_STRETCH)
+        sample = Standardised.of(warped(X, self.warp_), y)
         if X.shape[1] == 1:
             model = self._fit_line(sample)
             shared, level = model.as_shared(), model.level
@@ -67,7 +73,7 @@ class SharedReLUNet(TrainedNetwork):
         weights, self.level_ = sample.restore_output(shared.weights, level)
         maps = sample.restore_inputs(shared.matrices, shared.shifts)
         self.shared_ = SharedNetwork(shared.subnetwork, weights, *maps)
-        self._set_network(self.shared_.unshared(), self.level_)
+        self._set_network(behind_warp(self.shared_.unshared(), self.warp_), self.level_)
 
     def _fit_line(self, sample: Standardised) -> Copies:
         if not sample.spreads.all():

@@ -28,7 +28,8 @@ class WaveletProjection(WaveletRegressor):
 
     Args:
         wavelet: "haar", or PyWavelets' name of a Daubechies wavelet, symlet or coiflet.
-        level: Haar then has 2^level cells an axis. None means about n^(1/(d + 1)) cells an axis.
+        level: Haar then has 2^level cells an axis. None means about n^(1/(d + 1)) cells an axis,
+            which then hold about equally many points if the design is uneven.
         variances: v_0, v_1, ..., the prior variance of one L2-normalised coefficient on each
             level. Deeper levels are dropped.
         noise: The standard deviation of the noise. It goes with `variances`, and is never
@@ -70,8 +71,9 @@ class WaveletProjection(WaveletRegressor):
             raise ValueError("variances needs noise: estimating it would make the fit nonlinear")
 
     def _may_use_ranks(self) -> bool:
-        # Means over equal cells are right on any design.
-        return super()._may_use_ranks() and not self._is_haar
+        # Means over equal cells are right on any design, if the caller has said how many.
+        cells_given = self._is_haar and not (self.level is None and self.variances is None)
+        return super()._may_use_ranks() and not cells_given
 
     def _levels(self, X: Floats) -> int:
         if self.variances is not None:

@@ -25,8 +25,11 @@ class Ranks:
 
     @classmethod
     def if_uneven(cls, x: Floats, axis: Axis) -> Self | None:
+        if axis.ordered:
+            return None
         bins = Cells((axis,), HISTOGRAM_DEPTH)
-        if axis.ordered or 0 < axis.lattice <= bins.side:
+        # Beside a far outlier, all other values look like one point of a short lattice.
+        if 0 < axis.lattice <= bins.side and len(np.unique(x)) <= axis.lattice:
             return None
         shares = bins.totals(x[:, None], x, 0.0)[1] / len(x)
         distance = np.abs(np.cumsum(shares - 1 / bins.side)).max()

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparse_minimax.estimators.shared_pursuit import Windows
-from sparse_minimax.estimators.shared_spline import Copies, Points, costs_of_knots, refine
+from sparse_minimax.estimators.shared_search.pursuit import Windows
+from sparse_minimax.estimators.shared_search.spline import Copies, Points, costs_of_knots, refine
 
 _SEARCH_POINTS = 1024
 _FINAL_POINTS = 4096

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sparse_minimax.estimators.adam_stack import Stack
+from sparse_minimax.estimators.adam_training.stack import Stack
 from sparse_minimax.estimators.standardised import Standardised
 
 _MOST_HELD_OUT = 4096

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from sparse_minimax.arrays import Floats
-from sparse_minimax.estimators.adam_stack import Layers, Stack
-from sparse_minimax.estimators.adam_training import Plan, split, train
+from sparse_minimax.estimators.adam_training.loop import Plan, split, train
+from sparse_minimax.estimators.adam_training.stack import Layers, Stack
 from sparse_minimax.estimators.standardised import Standardised
 from sparse_minimax.networks.network import ReLUNetwork
 from sparse_minimax.networks.sharing import SharedNetwork

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from sparse_minimax.arrays import Floats, Ints
-from sparse_minimax.estimators.shared_spline import Copies, Points
+from sparse_minimax.estimators.shared_search.spline import Copies, Points
 
 _TABLE_SIZE = 1024
 _SHORTEST = 3.0

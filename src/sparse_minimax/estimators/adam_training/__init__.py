@@ -1,0 +1,1 @@
+"""Training by Adam, for AdamReLUNet and for SharedReLUNet in several dimensions."""

@@ -1,0 +1,1 @@
+"""How SharedReLUNet finds its subnetwork and places the copies."""
