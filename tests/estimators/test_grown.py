@@ -49,6 +49,10 @@ def test_loss_is_a_few_times_the_number_of_parameters(f, d, most):
     assert mean_loss(f, 8192, d) < most
 
 
+def test_a_chirp_costs_well_under_the_three_parameters_of_an_arc_for_each_half_cycle():
+    assert mean_loss(lambda X: 0.5 * np.sin(50 * np.pi * X[:, 0] ** 1.5), 1024, 1) < 2.6 * 50
+
+
 @pytest.mark.parametrize("d", [1, 2])
 def test_noise_alone_grows_almost_nothing(d):
     assert mean_loss(lambda X: 0 * X[:, 0], 4096, d) < 8
@@ -99,6 +103,41 @@ def test_an_outlying_x_does_not_blind_the_search(d):
     truth = 1.0 * (X[:, 0] > 0.3)
     model = GrownReLUNet().fit(X, truth + NOISE * rng.normal(size=5000))
     assert np.mean((model.predict(X) - truth)[1:] ** 2) < 1e-3
+
+
+def uneven_sample(name, d):
+    """A design that is uneven in its first feature, a step within it, and noise."""
+    rng = np.random.default_rng(0)
+    X, coin = rng.random((2000, d)), rng.random(2000)
+    u = X[:, 0].copy()
+    X[:, 0] = {
+        "timestamps": 1.7e18 + 1e9 * u,
+        "skewed": np.exp(8 * u),
+        "clusters": u + 1e3 * (coin < 0.5),
+        "remote-clusters": u + 1e12 * (coin < 0.5),
+        "fill-values": np.where(u < 0.3, -9e12, u),
+        "extreme-value": np.where(u == u.min(), -1e30, u),
+        "collinear": u + 1e3 * X[:, -1],
+    }[name]
+    return X, 1.0 * (u > 0.6), NOISE * rng.normal(size=2000)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+@pytest.mark.parametrize(
+    "name", ["timestamps", "skewed", "clusters", "remote-clusters", "fill-values", "extreme-value"]
+)
+def test_uneven_designs_are_fitted(name, d):
+    X, truth, noise = uneven_sample(name, d)
+    errors = GrownReLUNet().fit(X, truth + noise).predict(X) - truth
+    assert np.mean(errors**2) < 3e-3
+
+
+def test_collinear_features_are_refused_only_if_they_hide_structure():
+    X, hidden, noise = uneven_sample("collinear", 2)
+    with pytest.raises(ValueError, match="too unevenly spread"):
+        GrownReLUNet().fit(X, hidden + noise)
+    plain = 1.0 * (X[:, 1] > 0.5)
+    assert np.mean((GrownReLUNet().fit(X, plain + noise).predict(X) - plain) ** 2) < 3e-3
 
 
 def test_noise_is_estimated_again_where_neighbours_overstate_it():

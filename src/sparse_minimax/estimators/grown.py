@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, TypeVar
 
@@ -10,11 +11,14 @@ from sklearn.utils._param_validation import Interval
 
 from sparse_minimax.arrays import Floats
 from sparse_minimax.estimators.design import Line, merge_ties, sort_rows
+from sparse_minimax.estimators.grown_search.blind_spots import check_blind_spots
 from sparse_minimax.estimators.grown_search.ridges import fit_ridges
 from sparse_minimax.estimators.grown_search.spline import fit_spline
 from sparse_minimax.estimators.noise import estimate_noise
 from sparse_minimax.estimators.standardised import Standardised
 from sparse_minimax.estimators.trained import TrainedNetwork
+from sparse_minimax.estimators.warp import Warp, typical_span, warped
+from sparse_minimax.estimators.warp_layers import behind_warp
 from sparse_minimax.functions.piecewise import PiecewiseLinear
 from sparse_minimax.networks.network import ReLUNetwork
 
@@ -23,7 +27,8 @@ Fit = TypeVar("Fit")
 _MAX_KNOTS, _MAX_RAMPS = 1000, 16
 _LEAST_NOISE = 1e-4  # of y's standard deviation; below it, rounding would pass for signal
 _MOST_REFITS = 4
-_TIE = 1e-10  # of the interquartile range; a narrower ramp would lose its digits in a network
+_ROUNDING = 1e-14
+_TIE = 5e-11  # of x's typical span; a narrower ramp would lose its digits in a network
 
 
 class GrownReLUNet(TrainedNetwork):
@@ -37,6 +42,8 @@ class GrownReLUNet(TrainedNetwork):
     clip: F, to cut the output to [-F, F].
     max_units: the most knots in the search on one feature (None: 1000), else ramps (None: 16).
     averaged: with one feature, how many networks near the optimum are averaged into `network_`.
+
+    `warp_` is None unless d > 1 and X is very uneven; it then adds three fixed layers in front.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -66,11 +73,16 @@ class GrownReLUNet(TrainedNetwork):
     def _fit(self, X: Floats, y: Floats) -> None:
         rng = np.random.default_rng(self.random_state)
         self._spline: PiecewiseLinear | None = None
+        self.warp_: Warp | None = None
         if X.shape[1] == 1:
             self._spline = self._fit_line(X[:, 0], y, rng)
             self._set_network(_kinks_of(self._spline), self._spline.starts[0])
         else:
-            self._set_network(*self._fit_space(X, y, rng))
+            self.warp_ = Warp.if_uneven(X)
+            points = warped(X, self.warp_)
+            network, level = self._fit_space(points, y, rng)
+            self._set_network(behind_warp(network, self.warp_), level)
+            check_blind_spots(points, y, y - replace(self.network_, clip=None)(X))
 
     def _predict(self, X: Floats) -> Floats:
         if self._spline is None:
@@ -80,7 +92,8 @@ class GrownReLUNet(TrainedNetwork):
 
     def _fit_line(self, x: Floats, y: Floats, rng: np.random.Generator) -> PiecewiseLinear:
         x, y = sort_rows(x, y)
-        is_apart = np.diff(x, prepend=-np.inf) > _TIE * (x[3 * len(x) // 4] - x[len(x) // 4])
+        gaps = np.diff(x, prepend=-np.inf)
+        is_apart = gaps > _TIE * typical_span(x[gaps > _ROUNDING * np.abs(x)])
         x = np.maximum.accumulate(np.where(is_apart, x, -np.inf))
         spread = float(np.ptp(y)) or 1.0
         scaled = (y - y[0]) / spread

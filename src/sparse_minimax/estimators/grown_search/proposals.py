@@ -9,6 +9,7 @@ from sparse_minimax.arrays import Floats, Ints
 from sparse_minimax.estimators.grown_search.refine import narrowest_widths
 from sparse_minimax.estimators.grown_search.units import Sample, Units
 
+REACH = 2.0  # of the scans from the median, in units of a feature's spread
 _DIRECTIONS = 32
 _BINS = 48
 _FIRST_WIDTH = 0.08
@@ -72,8 +73,8 @@ class _Scan:
         self.directions = directions
         self.lows, self.highs = projections.min(axis=1), projections.max(axis=1)
         # Features have a spread near 1, so the grid ignores only outliers.
-        self.origins = np.maximum(self.lows, -2.0)
-        self.steps = np.maximum(np.minimum(self.highs, 2.0) - self.origins, 1e-9) / _BINS
+        self.origins = np.maximum(self.lows, -REACH)
+        self.steps = np.maximum(np.minimum(self.highs, REACH) - self.origins, 1e-9) / _BINS
         positions = (projections - self.origins[:, None]) / self.steps[:, None]
         self.bins = positions.clip(0, _BINS - 1).astype(np.int64)
         above = np.arange(_BINS)[:, None] + 0.5 - np.arange(_BINS)  # bin centre less grid point

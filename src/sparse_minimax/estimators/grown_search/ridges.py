@@ -27,10 +27,15 @@ class Found(NamedTuple):
     parameters: int
 
 
+def centre_and_scale(X: Floats) -> tuple[Floats, Floats]:
+    """Each feature's median and its spread, which for a uniform feature is its range."""
+    low, centre, high = np.quantile(X[:: 1 + len(X) // 2**12], [0.1, 0.5, 0.9], axis=0)
+    return centre, np.where(high > low, (high - low) / 0.8, np.ptp(X, axis=0) + 1e-9)
+
+
 def fit_ridges(X: Floats, y: Floats, depth: int, max_faces: int, rng: np.random.Generator) -> Found:
     """Grow a network of at most `max_faces` ramps. The noise has variance 1."""
-    low, centre, high = np.quantile(X[:: 1 + len(X) // 2**12], [0.1, 0.5, 0.9], axis=0)
-    scale = np.where(high > low, (high - low) / 0.8, np.ptp(X, axis=0) + 1e-9)
+    centre, scale = centre_and_scale(X)
     points = np.column_stack([(X - centre) / scale, np.ones(len(X))])
     cells = Cells(points, y)
     units = _Search(cells, depth, max_faces, rng).run()
