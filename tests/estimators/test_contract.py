@@ -176,11 +176,8 @@ UNEVEN = {
 
 @each_estimator
 @pytest.mark.parametrize("design", UNEVEN)
-def test_an_uneven_design_is_fitted_in_all_forms(name, design, request):
+def test_an_uneven_design_is_fitted_in_all_forms(name, design):
     """f is 1 on the middle of u, so a constant or monotone fit has an error of at least 0.16."""
-    if name == "GrownReLUNet" and "plane" in design:
-        refusal = pytest.mark.xfail(reason="it may refuse", raises=ValueError, strict=False)
-        request.applymarker(refusal)
     draws = np.random.default_rng(4)
     u = draws.random(600)
     points, f = UNEVEN[design](u).reshape(600, -1), 1.0 * (np.abs(u - 0.5) < 0.25)

@@ -36,7 +36,7 @@ def _check_values(kind: Any, *values: Any) -> None:
 
 # The check costs as much as a small fit, so immutable values get it once.
 _check_plain_values = lru_cache(maxsize=1024, typed=True)(_check_values)
-_PLAIN = {str, float, int, bool, NoneType}
+_PLAIN = {str, float, int, bool, NoneType, np.float64, np.int64}
 
 
 class Regressor(RegressorMixin, BaseEstimator, ABC):

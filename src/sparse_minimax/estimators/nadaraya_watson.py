@@ -76,7 +76,14 @@ class NadarayaWatson(Regressor):
 
 def _default_bandwidth(X: Floats) -> float:
     n, d = X.shape
-    return sum((x - x[0]).std() for x in X.T) / d * n ** (-1 / (d + 2)) or 1.0
+    return sum(map(_deviation, X.T)) / d * n ** (-1 / (d + 2)) or 1.0
+
+
+def _deviation(x: Floats) -> float:
+    """x.std() with one temporary array, and exactly 0 for a constant."""
+    centred = x - x[0]
+    centred -= centred.mean()
+    return math.sqrt(np.einsum("i,i", centred, centred) / len(x))
 
 
 def _spread(X: Floats, y: Floats, bandwidth: float) -> tuple[GaussianLattice, Floats] | None:
