@@ -4,7 +4,7 @@ from pathlib import Path
 # A checkout runs its own code, whichever copy of the package is installed.
 sys.path.insert(0, str(Path(workflow.basedir, "src")))
 
-from sparse_minimax.pipeline.launch import Launch
+from sparse_minimax.pipeline.launch import Launch, drop_default_rate_limit
 
 launch = Launch(workflow, config)
 plan = launch.plan
@@ -29,6 +29,10 @@ include: "workflow/rules/figures.smk"
 include: "workflow/rules/paper.smk"
 include: "workflow/rules/audit.smk"
 include: "workflow/rules/verify.smk"
+
+
+onstart:
+    drop_default_rate_limit(workflow)
 
 
 onsuccess:

@@ -27,9 +27,10 @@ estimators:
     import: sparse_minimax.estimators.GrownReLUNet
     predicted: class
     pilots: 4
-    replicates: 24
+    replicates: 32
     largest: 2^16
     skip_odd_powers: true
+    audit: true
   grown-shallow:
     label: Grown, one hidden layer
     import: sparse_minimax.estimators.GrownReLUNet
@@ -42,8 +43,8 @@ estimators:
     label: Adam network
     import: sparse_minimax.estimators.AdamReLUNet
     given: {clip: sup_norm}
-    tune: {learning_rate: [0.003, 0.01, 0.03, 0.1]}
-    tune_at: 2^12
+    tune: {learning_rate: [0.001, 0.003, 0.01, 0.03, 0.1, 0.3]}
+    tune_at: 2^14
     pilots: 12
     replicates: 12
     largest: 2^16
@@ -125,7 +126,6 @@ estimators:
     label: Shrinkage by the prior
     import: sparse_minimax.estimators.WaveletProjection
     predicted: class
-    parameters: {wavelet: haar}
     given: {variances: level_variances}
     tune: {noise: {from: 0.0625, to: 2, factor: 1.414}}
     audit: true
@@ -140,7 +140,7 @@ experiments:
     estimators:
       erm-k: {compare_on: jumps, audit: true}
       erm-penalised: {replicates: 90}
-      grown: {compare_on: jumps, replicates: 40}
+      grown: {compare_on: jumps, pilots: 8, replicates: 90}
       adam: {probes: [jump-centre, jumps], compare_on: jumps}
       threshold-haar:
       threshold-haar-ti:
@@ -263,11 +263,15 @@ experiments:
     sizes: &plane-sizes [2^8, 2^10, 2^12, 2^14, 2^16]
     picture: {n: 2^12, probe: edges}
     estimators:
-      grown:
-      adam: {probes: [edge, edges]}
+      grown: {compare_on: edges}
+      adam: {probes: [edge, edges], compare_on: edges}
       threshold-haar: &plane-threshold {predicted: 0.5, pilots: 4, replicates: 24}
       krr-laplace: {pilots: 2, replicates: 12, tune: {ridge: {from: 0.0625, to: 1, factor: 2}}}
-      nw: &plane-smoother {pilots: 3, replicates: 16, tune: {bandwidth: {from: 1e-3, to: 0.2, factor: 1.414}}}
+      nw: &plane-smoother
+        tune: {bandwidth: {from: 1e-3, to: 0.2, factor: 1.414}}
+        pilots: 3
+        replicates: 16
+        audit: true
   corners:
     title: Turned squares
     section: plane
@@ -290,9 +294,12 @@ experiments:
     picture: {n: 2^12, probe: copies}
     estimators:
       shared:
-      grown: {pilots: 0}
-      adam: {parameters: {depth: 5, steps: 12000}, tune: {learning_rate: [0.002, 0.005, 0.015]}}
-      threshold-sym6: {predicted: null}
+      grown: {pilots: 0, replicates: 24}
+      adam:
+        parameters: {depth: 5, steps: 12000}
+        tune: {learning_rate: [0.002, 0.005, 0.015]}
+        tune_at: 2^12
+      threshold-sym6: {predicted: null, audit: false}
       krr-matern:
 
   classics:

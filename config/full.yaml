@@ -4,8 +4,6 @@ effort: 10
 split_from: 2^18
 estimators:
   krr-brownian: {tune: {ridge: {from: 1e-5, to: 100, factor: 2}}}
-  krr-laplace: {tune: {ridge: {from: 1e-5, to: 100, factor: 2}}}
-  nw: {tune: {bandwidth: {from: 7.5e-6, to: 0.2, factor: 1.414}}}
   grown: {skip_odd_powers: false}
   adam: {skip_odd_powers: false}
 experiments:

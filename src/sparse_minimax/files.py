@@ -1,5 +1,6 @@
 """Reading and writing result files, the same way everywhere."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,10 @@ Paths = dict[str, Path]
 Settings = dict[str, Any]
 
 _TEXT_COLUMNS = ("experiment", "estimator", "rival", "probe", "label", "title", "section")
+
+
+def checksum(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
 
 
 def read_json(path: Path) -> Any:

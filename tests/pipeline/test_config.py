@@ -3,9 +3,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from sparse_minimax import cli
 from sparse_minimax.pipeline.check import check_study
-from sparse_minimax.pipeline.config import Refusal, load_study, read_yaml
+from sparse_minimax.pipeline.config import load_study
 from sparse_minimax.pipeline.plan import Plan
+from sparse_minimax.pipeline.refusal import Refusal
+from sparse_minimax.pipeline.yaml_file import read_yaml
 
 ROOT = Path(__file__).parents[2]
 
@@ -55,6 +58,49 @@ def test_numbers_are_read_as_people_type_them():
     assert experiment.estimators["nw"].replicates == 100
 
 
+def test_a_users_definition_beats_the_defaults_experiment_and_loses_to_their_own():
+    study = study_of("""
+        estimators: {erm-penalised: {replicates: 500}}
+        experiments: {steps: , hull: {estimators: {erm-penalised: {replicates: 7}}}}
+    """)
+    assert [e.estimators["erm-penalised"].replicates for e in study.experiments.values()] == [
+        500,
+        7,
+    ]
+
+
+def test_a_changed_parameter_replaces_the_caption_that_it_makes_untrue():
+    steps = study_of("""
+        estimators: {krr-brownian: {parameters: {kernel: gaussian}}}
+        experiments: {steps: {parameters: {k: 5, C: "1.0"}}}
+    """).experiments["steps"]
+    assert steps.title == "Steps with k = 5"
+    kernel = steps.estimators["krr-brownian"]
+    assert (kernel.label, kernel.predicted) == ("KernelRidge with kernel = gaussian", None)
+
+
+def test_a_ladder_of_integers_stays_in_integers():
+    study = study_of("estimators: {projection-haar: {tune: {level: {from: 1, to: 8, factor: 2}}}}")
+    assert repr(study.estimators["projection-haar"].tune) == "{'level': [1, 2, 4, 8]}"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "No such file"),
+        ("seed: é".encode("latin-1"), "UTF-8"),
+        (b"a:\n\tb", "line 2"),
+        (b"", "key: value"),
+    ],
+)
+def test_the_command_names_the_fault_of_an_unreadable_config(tmp_path, monkeypatch, content, cause):
+    if content is not None:
+        (tmp_path / "mine.yaml").write_bytes(content)
+    monkeypatch.setattr("sys.argv", ["sparse-minimax", "--configfile", str(tmp_path / "mine.yaml")])
+    with pytest.raises(SystemExit, match=f"(?s)mine.yaml.*{cause}"):
+        cli.main()
+
+
 def test_an_estimator_joins_the_experiments_that_match():
     study = study_of("estimators: {mine: {import: sklearn.svm.SVR, joins: [besov*]}}")
     joined = [name for name, e in study.experiments.items() if "mine" in e.estimators]
@@ -74,6 +120,8 @@ def test_an_estimator_joins_the_experiments_that_match():
         ("study: Reference", "study: results/reference/"),
         ("experiments: stpes", "experiments.stpes: .*did you mean steps"),
         ("experiments: {steps: 3}", "experiments.steps: "),
+        ("estimators: [nw]", "estimators: this holds definitions"),
+        ("estimators: {nw: {import: sklearn.svm.SVR}}", "nw.import: .*choose a new name"),
         ("experiments: {}", "experiments: "),
         ("experiments: {steps: {size: [8]}}", "steps.size: unknown key; did you mean sizes"),
         ("experiments: {steps: {sizes: 2^8..2^30}}", r"steps.sizes: .*about 401 GB"),

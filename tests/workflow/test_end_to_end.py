@@ -104,6 +104,20 @@ def test_an_edit_to_our_estimator_spares_the_others_and_undoing_it_restores_the_
         assert (project.outputs()["risk.csv"] == before) == (new == "0.5")
 
 
+def test_an_output_edited_by_hand_is_made_again(project):
+    project.edit("results/tiny/rates.csv", "erm-k,", "erm-k,9")
+    assert project.pending() == REPORT
+
+
+def test_a_helper_that_no_import_statement_shows_is_tracked_too(project):
+    (project.folder / "hidden.py").write_text("VALUE = 1\n")
+    project.edit("mine.py", "import os", "__import__('hid' + 'den')")
+    project.run(RISK)
+    assert project.pending(RISK) == set()
+    project.edit("hidden.py", "1", "2")
+    assert project.pending(RISK) == jobs_of(LABEL) | {"aggregate"}
+
+
 def test_a_new_version_of_a_library_reruns_what_uses_it(project, tmp_path):
     (tmp_path / "threadpoolctl-99.dist-info").mkdir()
     metadata = "Metadata-Version: 2.1\nName: threadpoolctl\nVersion: 99\n"
@@ -135,10 +149,12 @@ def test_a_killed_run_resumes_to_the_same_bytes_and_a_second_run_is_refused(proj
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
 
-    finished = project.receipts()
+    # A fit starts only once Snakemake has recorded that its tuning is done.
+    fitted = [file.parents[1].name for file in project.receipts() if "fit" in file.parts]
+    tuned = {file: receipt for file, receipt in project.receipts().items() if "tune" in file.parts}
+    kept = {file: receipt for file, receipt in tuned.items() if file.parents[1].name in fitted}
     project.run()
     assert project.outputs() == before
-    kept = {file: receipt for file, receipt in finished.items() if file.parent.name == "small"}
     assert kept and kept.items() <= project.receipts().items()
 
 

@@ -23,27 +23,27 @@ class Corners(HalfPlanes):
 
     def probes(self, n: int, noise: float) -> dict[str, Probe]:
         return {
-            "square": probe("squares", height=self.C, side=0.6),
-            "faint": probe("squares", height=8 * detection_limit(n, noise), side=0.6),
+            "square": probe("squares", height=self.C, share=0.75),
+            "large": probe("squares", height=self.C, share=0.98),
+            "faint": probe("squares", height=8 * detection_limit(n, noise), share=0.75),
         } | self._priors()
 
     def search_box(self, n: int, noise: float) -> SearchBox:
-        return {"squares": {"height": (detection_limit(n, noise), self.C), "side": (0.1, 0.7)}}
+        return {"squares": {"height": (detection_limit(n, noise), self.C), "share": (0.15, 1.0)}}
 
-    def draw_squares(self, rng: Generator, height: float, side: float) -> AffineSum:
+    def draw_squares(self, rng: Generator, height: float, share: float) -> AffineSum:
         weights = min(height, self.C / self.count) * signs(rng, self.count)
-        return AffineSum([_inner_square(rng, weight, side) for weight in weights])
+        return AffineSum([_inner_square(rng, weight, share) for weight in weights])
 
     def _allows(self, term: Term) -> bool:
         gram = term.matrix @ term.matrix.T
         return bool(np.allclose(gram, gram[0, 0] * np.eye(2)))
 
     def _random_term(self, rng: Generator, weight: float) -> Term:
-        return _inner_square(rng, weight, rng.uniform(0.2, 0.7))
+        return _inner_square(rng, weight, rng.uniform(0.2, 0.95))
 
 
-def _inner_square(rng: Generator, weight: float, side: float) -> Term:
-    """A square at a uniform angle, wholly in view."""
-    margin = 0.5 - side / np.sqrt(2)
-    centre = 0.5 + rng.uniform(-margin, margin, 2)
-    return Term.square(weight, centre, side, rng.uniform(0, 2 * np.pi))
+def _inner_square(rng: Generator, weight: float, share: float) -> Term:
+    """A square at a uniform angle, wholly in view, that spans this share of the width."""
+    angle, centre = rng.uniform(0, 2 * np.pi), 0.5 + (1 - share) * rng.uniform(-0.5, 0.5, 2)
+    return Term.square(weight, centre, share / (abs(np.cos(angle)) + abs(np.sin(angle))), angle)

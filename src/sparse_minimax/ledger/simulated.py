@@ -46,10 +46,12 @@ class Evidence:
     probes: pd.DataFrame
 
     def best(self, kind: str) -> Any:
-        """The best estimator of its kind, if theory says that it attains the class's rate."""
+        """The best of its kind, among the estimators that theory gives the class's rate."""
+        runs = self.runs.sort_values("place")
+        of_kind = {"linear": runs.linear, "nonlinear": ~runs.linear, "network": runs.network}[kind]
         optimal = getattr(self.about, "linear" if kind == "linear" else "nonlinear")
-        runs = self.runs[np.isclose(self.runs.predicted, optimal, atol=1e-4)]
-        return next((run for run in runs.itertuples() if kind in str(run.best).split()), None)
+        covered = np.isclose(runs.predicted, optimal, atol=1e-4)
+        return next(runs[of_kind & covered].itertuples(), None)
 
     def has_enough(self, *runs: Any, doublings: int = FEWEST_DOUBLINGS) -> bool:
         curves = [self.risk[self.risk.estimator == run.estimator] for run in runs]
@@ -92,7 +94,9 @@ def rate(evidence: Evidence, kind: str) -> Claim | None:
     """A miss is inconclusive if finite n explains it: the lower bound bends the same way over
     these sizes, or a power of log n between 0 and 1 closes the gap."""
     run = evidence.best(kind)
-    if run is None or (kind == "network" and "nonlinear" in run.best):
+    if run is None or (
+        kind == "network" and run.Index == getattr(evidence.best("nonlinear"), "Index", None)
+    ):
         return None
     predicted = run.predicted
     linear = kind == "linear"

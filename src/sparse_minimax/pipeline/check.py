@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from sparse_minimax.pipeline.config import Refusal, explain, suggestion
+from sparse_minimax.pipeline.config import explain
+from sparse_minimax.pipeline.refusal import Refusal, suggestion
 from sparse_minimax.pipeline.schema import Estimator, Experiment, Study
 from sparse_minimax.report.fonts import missing_glyphs
 from sparse_minimax.study.imports import load

@@ -6,12 +6,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from sparse_minimax.files import Settings
 from sparse_minimax.pipeline import schema
-from sparse_minimax.pipeline.schema import Study
+from sparse_minimax.pipeline.refusal import Refusal, suggestion
+from sparse_minimax.pipeline.schema import Study, as_typed
+from sparse_minimax.pipeline.yaml_file import read_yaml
 
 _REPLACED_WHOLE = ("tune", "given")
 _KEYS = [
@@ -19,36 +20,6 @@ _KEYS = [
     for model in (schema.Study, schema.Experiment, schema.Estimator, schema.Picture)
     for name, field in model.model_fields.items()
 ]
-
-
-class Refusal(Exception):
-    """The workflow cannot start. The message is all that the user needs to see."""
-
-
-class _Loader(yaml.CSafeLoader):
-    """YAML keeps the last of two equal keys, which would silently drop a user's setting."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        keys = [key.value for key, _ in node.value]
-        for position, (key, _) in enumerate(node.value):
-            if key.value in keys[:position]:
-                problem = f"the key {key.value} appears twice"
-                raise yaml.constructor.ConstructorError(None, None, problem, key.start_mark)
-        return super().construct_mapping(node, deep)
-
-
-def read_yaml(path: Path) -> Settings:
-    try:
-        with path.open("rb") as file:
-            return yaml.load(file, _Loader)
-    except yaml.YAMLError as error:
-        raise Refusal(str(error)) from None
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    known = list(dict.fromkeys(known))
-    close = difflib.get_close_matches(word, known, n=1)
-    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
 
 
 def explain(error: ValidationError, prefix: str = "", known: Iterable[str] = _KEYS) -> str:
@@ -67,15 +38,30 @@ def explain(error: ValidationError, prefix: str = "", known: Iterable[str] = _KE
     return "\n".join(list(lines.values())[:5])
 
 
-def _overlay(base: Any, changes: Any) -> Any:
+def _merged(base: Any, changes: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return changes
-    if "import" in base and changes.get("import", base["import"]) != base["import"]:
-        base = {key: v for key, v in base.items() if key not in ("parameters", *_REPLACED_WHOLE)}
     return base | {
-        key: value if key in _REPLACED_WHOLE else _overlay(base.get(key), value)
+        key: value if key in _REPLACED_WHOLE else _merged(base.get(key), value)
         for key, value in changes.items()
     }
+
+
+def _overlay(key: str, base: Settings, changes: Settings) -> Settings:
+    """Lay changes over an experiment or an estimator, and keep its caption true."""
+    if "import" in base and changes.get("import", base["import"]) != base["import"]:
+        raise Refusal(f"{key}.import: this name belongs to {base['import']}; choose a new name")
+    old, new = (as_typed(entry.get("parameters", {})) for entry in (base, changes))
+    if isinstance(old, dict) and isinstance(new, dict):
+        typed = changes.get("parameters", {})
+        if altered := [
+            f"{name} = {typed[name]}" for name in new if old.get(name, new[name]) != new[name]
+        ]:
+            caption = f"{base['import'].rpartition('.')[2]} with {', '.join(altered)}"[:100]
+            base = base | (
+                {"title": caption} if "sizes" in base else {"label": caption, "predicted": None}
+            )
+    return _merged(base, changes)
 
 
 def _as_mapping(value: Any, key: str) -> Settings:
@@ -91,53 +77,64 @@ def _as_mapping(value: Any, key: str) -> Settings:
     return {str(name): entry or {} for name, entry in value.items()}
 
 
-def _experiments(defaults: Settings, wanted: Any) -> Settings:
-    """Only the experiments named, each laid over the default of its name. Patterns select too."""
+def _defined(key: str, name: str, changes: Settings, known: Settings) -> Settings:
+    """The name's definition; an empty one for a new name that has an `import`."""
+    if name not in known and "import" not in changes:
+        raise Refusal(f"{key}: unknown, and it has no `import`; {suggestion(name, known)}")
+    return known.get(name, {})
+
+
+def _wanted(defaults: Settings, wanted: Any) -> Settings:
+    """The changes to each experiment that is named, or matched by a pattern."""
     chosen: Settings = {}
     for pattern, changes in _as_mapping(wanted, "experiments").items():
-        names = [name for name in defaults if fnmatchcase(name, pattern)]
-        if not names and "import" not in changes:
-            advice = suggestion(pattern, defaults)
-            raise Refusal(f"experiments.{pattern}: unknown, and it has no `import`; {advice}")
-        for name in names or [pattern]:
-            base = (defaults | chosen).get(name, {})
-            key = f"experiments.{name}.estimators"
-            inherited = _as_mapping(base.get("estimators", {}), key)
-            roster = _as_mapping(changes.get("estimators", inherited), key)
-            roster = {n: _overlay(inherited.get(n, {}), entry) for n, entry in roster.items()}
-            chosen[name] = _overlay(base, changes) | {"estimators": roster}
+        for name in [name for name in defaults if fnmatchcase(name, pattern)] or [pattern]:
+            chosen[name] = _merged(chosen.get(name, {}), changes)
     return chosen
 
 
-def _fill_rosters(experiments: Settings, definitions: Settings, known: Iterable[str]) -> None:
-    """Add the estimators that join an experiment, and lay each entry over its definition."""
+def _joiners(definitions: Settings, experiments: list[str]) -> dict[str, list[str]]:
+    """For each experiment, the estimators whose `joins` matches it."""
+    joiners: dict[str, list[str]] = {name: [] for name in experiments}
     for name, definition in definitions.items():
-        joins = definition.get("joins", [])
-        for pattern in _as_mapping(joins, f"estimators.{name}.joins"):
-            if not any(fnmatchcase(experiment, pattern) for experiment in known):
-                advice = suggestion(pattern, known)
-                raise Refusal(f"estimators.{name}.joins: no experiment {pattern}; {advice}")
-            for experiment, entry in experiments.items():
-                if fnmatchcase(experiment, pattern):
-                    entry["estimators"].setdefault(name, {})
-    for experiment, entry in experiments.items():
-        for name, changes in entry["estimators"].items():
-            if name not in definitions and "import" not in changes:
-                key, advice = f"experiments.{experiment}.estimators", suggestion(name, definitions)
-                raise Refusal(f"{key}.{name}: unknown estimator; {advice}")
-            entry["estimators"][name] = _overlay(definitions.get(name, {}), changes)
+        key = f"estimators.{name}.joins"
+        for pattern in _as_mapping(definition.get("joins", []), key):
+            if not (matches := [e for e in joiners if fnmatchcase(e, pattern)]):
+                raise Refusal(f"{key}: no experiment {pattern}; {suggestion(pattern, joiners)}")
+            for experiment in matches:
+                joiners[experiment].append(name)
+    return joiners
 
 
 def load_study(default_file: Path, changes: Settings) -> Study:
+    """An estimator's settings come from four layers, the last winning: the default's definition,
+    the default's experiment, the user's definition, the user's experiment."""
     defaults = read_yaml(default_file)
+    if not isinstance(changes.get("estimators", {}), dict):
+        raise Refusal("estimators: this holds definitions; choose some under an experiment's name")
     definitions = _as_mapping(changes.get("estimators", {}), "estimators")
+    estimators = dict(defaults["estimators"])
     for name, entry in definitions.items():
-        if name not in defaults["estimators"] and "import" not in entry:
-            advice = suggestion(name, defaults["estimators"])
-            raise Refusal(f"estimators.{name}: unknown, and it has no `import`; {advice}")
-    estimators = _overlay(defaults["estimators"], definitions)
-    experiments = _experiments(defaults["experiments"], changes.get("experiments", "*"))
-    _fill_rosters(experiments, estimators, [*defaults["experiments"], *experiments])
+        key = f"estimators.{name}"
+        estimators[name] = _overlay(key, _defined(key, name, entry, estimators), entry)
+
+    wanted = _wanted(defaults["experiments"], changes.get("experiments", "*"))
+    joiners = _joiners(estimators, [*defaults["experiments"], *wanted])
+    experiments = {}
+    for experiment, entry in wanted.items():
+        key = f"experiments.{experiment}"
+        base = _defined(key, experiment, entry, defaults["experiments"])
+        inherited = _as_mapping(base.get("estimators", {}), key)
+        roster = _as_mapping(entry.get("estimators", list(inherited)), f"{key}.estimators")
+        for name in dict.fromkeys([*roster, *joiners[experiment]]):
+            place, own = f"{key}.estimators.{name}", roster.get(name, {})
+            _defined(place, name, own, estimators)
+            settings = _merged(defaults["estimators"].get(name, {}), inherited.get(name, {}))
+            roster[name] = _overlay(
+                place, _overlay(place, settings, definitions.get(name, {})), own
+            )
+        experiments[experiment] = _overlay(key, base, entry) | {"estimators": roster}
+
     merged = defaults | changes | {"estimators": estimators, "experiments": experiments}
     try:
         study = Study.model_validate(merged)

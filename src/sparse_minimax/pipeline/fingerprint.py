@@ -115,6 +115,8 @@ def _parse(module: str, file: Path, content: bytes) -> Source:
         if isinstance(node, ast.Import):
             imports += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
+            if node.level > len(package.split(".")) * bool(package):
+                continue  # it raises, and the module may well catch that
             base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
             imports += [f"{base}.{alias.name}" for alias in node.names]
         elif body := getattr(node, "body", None):

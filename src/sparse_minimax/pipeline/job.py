@@ -14,7 +14,7 @@ import traceback
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from sparse_minimax.files import Settings, read_json, write_json
+from sparse_minimax.files import Settings, checksum, read_json, write_json
 from sparse_minimax.study.imports import load
 
 _THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA", "NUMEXPR")
@@ -37,6 +37,19 @@ def _refuse_edited_code(spec: Settings) -> None:
         now = load("sparse_minimax.pipeline.fingerprint.fingerprint")(*spec["modules"])
         if now.code != spec["code"]:
             raise RuntimeError("its code was edited during the run; start the run again")
+
+
+def _unplanned_modules(spec: Settings) -> list[Path]:
+    """Users' modules that the job loaded although no import statement leads to them."""
+    planned = {*spec["files"], None}
+    libraries = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]))
+    files = {
+        getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())
+    }
+    paths = [
+        Path(f) for f in files - planned if not f.startswith(libraries) and "-packages" not in f
+    ]
+    return sorted(path for path in paths if path.is_file())
 
 
 def _compiler_timer(seconds: list[float]) -> AbstractContextManager[object]:
@@ -71,7 +84,8 @@ def execute(spec: Settings, folder: Path) -> None:
     usage = resource.getrusage(resource.RUSAGE_SELF)
     record = {
         "key": spec["key"],
-        "outputs": list(spec["outputs"].values()),
+        "outputs": {path: checksum(Path(path)) for path in spec["outputs"].values()},
+        "unplanned": {str(path): checksum(path) for path in _unplanned_modules(spec)},
         "wall_seconds": time.time() - started,
         "cpu_seconds": sum(os.times()[:4]),
         "import_seconds": import_seconds,

@@ -11,10 +11,12 @@ from typing import IO, Any
 import sparse_minimax
 from sparse_minimax.files import Settings, write_json
 from sparse_minimax.pipeline import provenance
-from sparse_minimax.pipeline.config import Refusal, load_study, read_yaml
+from sparse_minimax.pipeline.config import load_study
 from sparse_minimax.pipeline.fingerprint import digest, fingerprint
 from sparse_minimax.pipeline.plan import Plan
+from sparse_minimax.pipeline.refusal import Refusal
 from sparse_minimax.pipeline.schema import Study
+from sparse_minimax.pipeline.yaml_file import read_yaml
 from sparse_minimax.study.imports import load
 
 _CHECK = "sparse_minimax.pipeline.check.check_study"
@@ -42,6 +44,14 @@ def _check_once(study: Study) -> None:
         load(_CHECK)(study)
         passed.parent.mkdir(parents=True, exist_ok=True)
         passed.touch()
+
+
+def drop_default_rate_limit(workflow: Any) -> None:
+    """Snakemake's limit of 100 jobs a second never binds here, but it keeps one timer thread
+    turning for each finished job, which costs a tenth of a core. No option switches it off."""
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
 
 
 class Launch:
@@ -83,14 +93,19 @@ class Launch:
     def finish(self) -> None:
         """Record the run, and print the headline numbers if they are current."""
         plan = self.plan
-        if not plan.tables.jobs[""].receipt:
+        tables, paper = plan.tables.jobs[""], plan.paper.jobs[""]
+        if not all(
+            job.receipt for job in [*plan.tune.jobs.values(), *plan.fit.jobs.values(), tables]
+        ):
             return
-        if ran := [job for job in self.pending if job.receipt]:
+        ran = [job for job in self.pending if job.receipt]
+        if tables in ran:
             record = provenance.record(plan, ran, time.time() - self.started, self.cores)
             write_json(plan.results / "provenance.json", record | {"identity": self.identity}, 2)
+            if not paper.receipt:
+                paper.outputs["paper"].unlink(missing_ok=True)  # it would show older numbers
         print("\n" + plan.tables.outputs["summary"].read_text(encoding="utf-8"))
-        if plan.paper.jobs[""].receipt:
+        if paper.receipt:
             print(f"The report is {plan.paper.outputs['paper']}")
         elif not plan.can_typeset:
-            plan.paper.outputs["paper"].unlink(missing_ok=True)  # it would show older numbers
             print(f"No PDF: tectonic is not on the PATH. All else is in {plan.results}/")

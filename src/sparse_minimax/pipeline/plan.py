@@ -1,15 +1,14 @@
 """From a study's config to its jobs. Each job gets only the settings that it reads."""
 
-import hashlib
 import math
 import pkgutil
 import shutil
 from pathlib import Path
 
-from sparse_minimax.files import Settings, read_json
+from sparse_minimax.files import Settings, checksum, read_json
 from sparse_minimax.ledger import checks
 from sparse_minimax.names import slug
-from sparse_minimax.pipeline.config import Refusal
+from sparse_minimax.pipeline.refusal import Refusal
 from sparse_minimax.pipeline.schema import Estimator, Experiment, Study, memory_mb
 from sparse_minimax.pipeline.specs import Job, Stage
 from sparse_minimax.report import catalogue
@@ -18,10 +17,10 @@ _AUDIT_SIZES = (2**10, 2**14)
 
 
 def sizes_of(run: Estimator, sizes: list[int]) -> list[int]:
-    def is_odd_power(n: int) -> bool:
-        return n.bit_count() == 1 and n.bit_length() % 2 == 0
-
-    return [n for n in sizes if n <= run.largest and not (run.skip_odd_powers and is_odd_power(n))]
+    """Odd powers of two are skipped only if some other size is left."""
+    sizes = [n for n in sizes if n <= run.largest]
+    others = [n for n in sizes if n.bit_count() > 1 or n.bit_length() % 2]
+    return others if run.skip_odd_powers and others else sizes
 
 
 def nearest(sizes: list[int], n: int) -> int:
@@ -67,7 +66,7 @@ class Plan:
         sizes = [n for n in experiment.sizes if n <= self.study.largest]
         runs = {label: run for label, run in experiment.estimators.items() if sizes_of(run, sizes)}
         if not runs:
-            raise Refusal(f"experiments.{name}.sizes: `largest` and `skip_odd_powers` leave none")
+            raise Refusal(f"experiments.{name}.sizes: all are above `largest`")
         picture = experiment.picture and {
             "n": nearest(sizes, experiment.picture.n),
             "probe": experiment.picture.probe,
@@ -121,7 +120,8 @@ class Plan:
         key = {"experiment": name, "estimator": label}
         if run.audit and run.pilots and not run.tune_at:
             audited = sorted({nearest(sizes, n) for n in _AUDIT_SIZES})
-            searching = common | {"key": key, "sizes": audited, "candidates": 80, "replicates": 200}
+            effort = {"candidates": 10 * run.pilots, "replicates": 3 * run.replicates}
+            searching = common | effort | {"key": key, "sizes": audited}
             self.search.add(place, title, searching, targets | choices, loads)
         about = {"label": run.label or label, "predicted": run.predicted, "shards": list(choices)}
         return tuning | scoring | key | about
@@ -185,8 +185,7 @@ class Plan:
 
         self.paper = self._stage("paper", "report.typeset.run", paper=self.results / "paper.pdf")
         sources = {
-            str(path): hashlib.sha256(path.read_bytes()).hexdigest()
-            for path in sorted((self.artifact / "paper").glob("*.tex"))
+            str(path): checksum(path) for path in sorted((self.artifact / "paper").glob("*.tex"))
         }
         parts = {
             str(path.relative_to(self.results)): (stage.jobs[""], name)

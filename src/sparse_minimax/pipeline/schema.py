@@ -27,12 +27,12 @@ def memory_mb(n: int) -> int:
     return 1500 + n * 400 // 2**20
 
 
-def _as_typed(value: Any) -> Any:
+def as_typed(value: Any) -> Any:
     """YAML leaves 1e-3, 2/3 and 2^10 as text, and --config leaves everything as text."""
     if isinstance(value, dict):
-        return {key: _as_typed(item) for key, item in value.items()}
+        return {key: as_typed(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_as_typed(item) for item in value]
+        return [as_typed(item) for item in value]
     if not isinstance(value, str):
         return value
     if power := re.fullmatch(r"\s*2\s*(?:\^|\*\*)\s*(\d{1,3})\s*", value):
@@ -47,7 +47,7 @@ def _as_typed(value: Any) -> Any:
 
 
 def _as_number(value: Any) -> Any:
-    if isinstance(value := _as_typed(value), bool):
+    if isinstance(value := as_typed(value), bool):
         raise ValueError("a number is needed, not yes or no")
     return value
 
@@ -64,7 +64,7 @@ def _within_limit(n: int) -> int:
 def _as_sizes(value: Any) -> Any:
     """`2^7..2^10` doubles from one size to the other."""
     if isinstance(value, str) and ".." in value:
-        low, high = (_as_typed(end.strip()) for end in value.split("..", 1))
+        low, high = (as_typed(end.strip()) for end in value.split("..", 1))
         if not (isinstance(low, int) and isinstance(high, int) and 0 < low <= high):
             raise ValueError("write a range as 2^7..2^18, or a list as [128, 256]")
         _within_limit(high)
@@ -74,7 +74,7 @@ def _as_sizes(value: Any) -> Any:
 
 def _as_grid(value: Any) -> Any:
     """{from, to, factor} is a geometric ladder, and {from, to} alone counts in integers."""
-    value = _as_typed(value)
+    value = as_typed(value)
     if not isinstance(value, dict):
         return value
     low, high, factor = (value.get(key, "") for key in ("from", "to", "factor"))
@@ -84,7 +84,8 @@ def _as_grid(value: Any) -> Any:
     if len(value) != 3 or not numbers or not (0 < low <= high and factor > 1):
         raise ValueError("give a list, {from, to} in integers, or {from > 0, to, factor > 1}")
     steps = min(round(math.log(high / low, factor)), _MOST_CANDIDATES)
-    return [float(f"{low * factor**i:.4g}") for i in range(steps + 1)]
+    ladder = [low * factor**i for i in range(steps + 1)]
+    return [value if isinstance(value, int) else float(f"{value:.4g}") for value in ladder]
 
 
 def _study_name(name: str) -> str:
@@ -99,7 +100,7 @@ Number = BeforeValidator(_as_number)
 Size = Annotated[int, Field(ge=4), AfterValidator(_within_limit), Number]
 Text = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]*$")]
 ImportPath = Annotated[str, Field(alias="import", pattern=r"^\w+(\.\w+)+$")]
-Parameters = Annotated[dict[str, Any], BeforeValidator(_as_typed)]
+Parameters = Annotated[dict[str, Any], BeforeValidator(as_typed)]
 Grid = Annotated[list[Any], Field(min_length=1), BeforeValidator(_as_grid)]
 
 

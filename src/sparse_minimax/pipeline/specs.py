@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sparse_minimax.files import Settings, read_json, write_json
+from sparse_minimax.files import Settings, checksum, read_json, write_json
 from sparse_minimax.pipeline.fingerprint import digest, fingerprint
 
 RUNNER = "sparse_minimax.pipeline.job"
@@ -43,10 +43,16 @@ class Job:
 
     @property
     def receipt(self) -> Settings | None:
-        """The record of the run that made the outputs, if it ran with this very key."""
+        """The record of the run that made the outputs, if it ran with this very key and none of
+        the files that it vouches for has changed since."""
         path = self.folder / "receipt.json"
         record = read_json(path) if path.exists() else {}
-        return record if record.get("key") == self.key else None
+        if record.get("key") != self.key:
+            return None
+        files = record["outputs"] | record["unplanned"]
+        return (
+            record if all(checksum(Path(file)) == known for file, known in files.items()) else None
+        )
 
     def publish(self) -> None:
         """Write the spec, dated so that it is newer than the outputs exactly when they are stale.

@@ -87,19 +87,24 @@ def within_error(results: Path, reference: Path) -> list[Finding]:
 
 
 def verify(results: Path, reference: Path, identity: str) -> bool:
+    scope = ""
     if identity == read_json(reference / "provenance.json")["identity"]:
         print("Same settings, seed and platform as the reference.")
         findings = identical(results, reference)
     else:
         print("The settings, seed or platform differ from the reference's.")
         findings = within_error(results, reference)
+        if findings[0].rows < (total := len(read_table(reference / "risk.csv"))):
+            scope = f" in the {findings[0].rows} of its {total} risks that this study has"
     print(f"{'check':32}{'rows':>6}{'mismatches':>12}")
     for check, rows, mismatches in findings:
         print(f"{check:32}{rows:6}{len(mismatches):12}")
         print("".join(f"    {line[:150]}\n" for line in mismatches[:5]), end="")
     agrees = findings[0].rows > 0 and not any(finding.mismatches for finding in findings)
     print(
-        "The run reproduces the reference." if agrees else "The run does NOT match the reference."
+        f"The run reproduces the reference{scope}."
+        if agrees
+        else f"The run does NOT match the reference{scope}."
     )
     return agrees
 

@@ -33,7 +33,9 @@ def figure_files(experiments: list[Settings]) -> dict[str, str]:
     names = [f"risk-{slug(about['section'])}" for about in curves]
     names += [f"fits-{slug(about['experiment'])}" for about in experiments if about["picture"]]
     names += ["exponents", "approximation", "entropy"]
-    names += ["hull" for about in experiments if about["experiment"] == "hull"]
+    names += [
+        "hull" for e in experiments if e["experiment"] == "hull" and e["runs"][0]["score_all"]
+    ]
     if any(run["compare_on"] for about in experiments for run in about["runs"]):
         names.append("optimisation")
     return {name: f"{name}.pdf" for name in names} | (

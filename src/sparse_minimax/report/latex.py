@@ -80,6 +80,13 @@ def fraction(value: float) -> str:
     return f"${exact}$" if abs(exact - value) < 1e-5 else plain(value)
 
 
+def parameter(value: object) -> str:
+    if not isinstance(value, float):
+        return text(str(value))
+    exact = Fraction(value).limit_denominator(20)
+    return f"${exact}$" if abs(exact - value) < 1e-9 else f"${value:g}$"
+
+
 def size(n: int) -> str:
     return f"2^{{{int(n).bit_length() - 1}}}" if int(n).bit_count() == 1 else str(n)
 

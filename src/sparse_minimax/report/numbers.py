@@ -76,12 +76,15 @@ def _run_numbers(results: Results, run: Any) -> Numbers:
 
 
 def _compared_numbers(results: Results, experiment: str) -> Numbers:
-    """Training excess on the common probe, at the largest n that all compared estimators reach."""
+    """Training excess and risk on the common probe, at the largest n that all reach."""
     rows = results.rows("probes", experiment=experiment).dropna(subset="excess")
     rows = rows[rows.n == rows.groupby("estimator").n.max().min()]
     for row in rows.itertuples():
         yield "compared-n", f"${latex.size(row.n)}$"
         yield f"{slug(row.estimator)}/excess", latex.measured(row.excess, row.excess_se)
+        for other in rows.itertuples():
+            key = f"{slug(row.estimator)}/compared-to/{slug(other.estimator)}"
+            yield key, times(*quotient(row, other))
 
 
 def _experiment_numbers(results: Results, about: Any) -> Numbers:
@@ -90,7 +93,7 @@ def _experiment_numbers(results: Results, about: Any) -> Numbers:
     yield "smallest", f"${latex.size(sizes.min())}$"
     yield "largest", f"${latex.size(sizes.max())}$"
     for name, value in json.loads(about.parameters).items():
-        yield name, latex.fraction(value) if type(value) in (int, float) else latex.text(str(value))
+        yield name, latex.parameter(value)
     for kind, bound in {"linear": "linear_lower", "nonlinear": "minimax_lower"}.items():
         yield kind, latex.fraction(getattr(about, kind))
         if not math.isnan(slope := getattr(about, f"{bound}_exponent")):
@@ -152,7 +155,8 @@ def _reference_numbers(run: Settings) -> Numbers:
 
 def all_numbers(results: Results, settings: Settings, published: pd.DataFrame) -> dict[str, str]:
     numbers = {name: latex.text(str(value)) for name, value in settings["study"].items()}
-    numbers["experiments"] = str(len(results.experiments))
+    tuned = results.tables["tuning"].query("tuned != '{}'")
+    numbers |= {"tuning/choices": str(len(tuned)), "tuning/at-edge": str(tuned.at_edge.sum())}
     numbers |= {f"figure/{name}": "" for name in settings["figures"]}
     for about in results.experiments:
         name = slug(about.experiment)

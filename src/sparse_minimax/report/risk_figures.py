@@ -55,7 +55,8 @@ def hull(results: Results) -> Figure:
         left.set_title(f"risk at $n$ = {rows.n.max():,}")
         mixtures, rates = _by_steps(rows), _by_steps(results.of(run, "probe_rates"))
         style.curve(left, run, mixtures.steps, mixtures.risk, mixtures.se)
-        style.curve(right, run, rates.steps, rates.exponent, (rates.high - rates.low) / 4)
+        if len(rates := rates.dropna()):
+            style.curve(right, run, rates.steps, rates.exponent, (rates.high - rates.low) / 4)
         if run.linear:
             single = rows[rows.probe.str.startswith("jump-")].risk.max()
             colour = style.look(run)["color"]
@@ -65,6 +66,7 @@ def hull(results: Results) -> Figure:
     left.set_yscale("log")
     right.set_title("exponent against $n$")
     for axes in (left, right):
+        axes.set_xlim(0.8, 320)
         axes.set_xscale("log", base=4)
         axes.xaxis.set_major_formatter("{x:g}")
         axes.set_xlabel("steps in the mixture")

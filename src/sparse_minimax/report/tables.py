@@ -1,6 +1,7 @@
 """The tables stage: the report's tables, the macros of its prose, and the closing summary."""
 
 import io
+import json
 import math
 from typing import Any
 
@@ -73,8 +74,12 @@ def _rate_rows(results: Results, experiment: str) -> list[str]:
 def rates(results: Results) -> str:
     body = []
     for about in _with_rates(results):
-        title = rf"\textbf{{{text(about.experiment)}}}\quad ${about.symbol}$"
-        body += [rf"\addlinespace\multicolumn{{8}}{{@{{}}l}}{{{title}}}\\*"]
+        parameters = json.loads(about.parameters).items()
+        settings = ", ".join(
+            f"{text(name)}~=~{latex.parameter(value)}" for name, value in parameters
+        )
+        title = rf"\textbf{{{text(about.experiment)}}}\quad {settings}"
+        body += [rf"\addlinespace\multicolumn{{8}}{{@{{}}P{{16cm}}}}{{{title}}}\\*"]
         body += _rate_rows(results, about.experiment)
     return latex.longtable(_RATE_COLUMNS, _RATE_HEAD, body)
 

@@ -21,13 +21,13 @@ COLUMNS = {
     "predicted",
     "ratios": "experiment estimator rival n ratio ratio_low ratio_high slope low high",
     "tuning": "experiment estimator n tuned at_edge pilots",
-    "estimators": "experiment estimator label linear network all_probes best given tuned",
+    "estimators": "experiment estimator label linear network all_probes place best given tuned",
     "experiments": "experiment title section kind symbol parameters design nonlinear linear "
     "linear_lower_exponent minimax_lower_exponent",
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     """One estimator on one experiment: its settings, and the results of its jobs by n."""
 
@@ -46,6 +46,13 @@ class Run:
         losses = self.sizes[n]["losses"]
         return self.sizes[n]["worst"] or max(losses, key=lambda probe: np.mean(losses[probe]))
 
+    @property
+    def merit(self) -> tuple[bool, int, float]:
+        """Lowest first: the risk among the runs that reach the largest n. Runs on all probes come
+        before the others, whose risk is no worst case."""
+        n = max(self.sizes)
+        return bool(self.settings["probes"]), -n, self.log_risks[n][0]
+
     @cached_property
     def log_risks(self) -> dict[int, Floats]:
         return {
@@ -56,17 +63,6 @@ class Run:
 
 def mean_and_error(values: list[float]) -> tuple[float, float]:
     return float(np.mean(values)), float(np.std(values, ddof=1) / np.sqrt(len(values)))
-
-
-def best(runs: list[Run]) -> Run | None:
-    """The lowest risk among the runs that reach the largest n. Runs on all probes come first,
-    since the risk of any other is no worst case."""
-
-    def rank(run: Run) -> tuple[bool, int, float]:
-        n = max(run.sizes)
-        return bool(run.settings["probes"]), -n, run.log_risks[n][0]
-
-    return min(runs, key=rank, default=None)
 
 
 def size_rows(run: Run) -> Iterator[tuple[str, Settings]]:
@@ -141,19 +137,21 @@ def experiment_rows(
     row["kind"] = targets["import"].rpartition(".")[2]
     yield "experiments", row | {"parameters": json.dumps(targets["parameters"])}
 
-    rival = best([run for run in runs if run.linear])
+    ranked = sorted(runs, key=lambda run: run.merit)
     champions = {
-        "linear": rival,
-        "nonlinear": best([run for run in runs if not run.linear]),
-        "network": best([run for run in runs if run.network]),
-        "other": best([run for run in runs if not run.linear and not run.network]),
+        "linear": next((run for run in ranked if run.linear), None),
+        "nonlinear": next((run for run in ranked if not run.linear), None),
+        "network": next((run for run in ranked if run.network), None),
+        "other": next((run for run in ranked if not run.linear and not run.network), None),
     }
+    rival = champions["linear"]
     for run in runs:
         described = {
             "label": run.settings["label"],
             "linear": run.linear,
             "network": run.network,
             "all_probes": not run.settings["probes"],
+            "place": ranked.index(run) + 1,
             "best": " ".join(kind for kind, champion in champions.items() if champion is run),
             "given": " ".join(run.settings["given"].values()),
             "tuned": " ".join(run.settings["tune"]),
