@@ -143,7 +143,7 @@ experiments:
       grown: {compare_on: jumps, pilots: 8, replicates: 90}
       adam: {probes: [jump-centre, jumps], compare_on: jumps}
       threshold-haar:
-      threshold-haar-ti:
+      threshold-haar-ti: {replicates: 60}
       krr-brownian: {replicates: 60}
       krr-laplace:
       nw:
@@ -266,7 +266,10 @@ experiments:
       grown: {compare_on: edges}
       adam: {probes: [edge, edges], compare_on: edges}
       threshold-haar: &plane-threshold {predicted: 0.5, pilots: 4, replicates: 24}
-      krr-laplace: {pilots: 2, replicates: 12, tune: {ridge: {from: 0.0625, to: 1, factor: 2}}}
+      krr-laplace: &plane-kernel
+        tune: {ridge: {from: 0.03125, to: 1, factor: 2}}
+        pilots: 2
+        replicates: 12
       nw: &plane-smoother
         tune: {bandwidth: {from: 1e-3, to: 0.2, factor: 1.414}}
         pilots: 3
@@ -284,6 +287,7 @@ experiments:
       grown-shallow: {probes: [square]}
       adam: {probes: [square]}
       threshold-haar: *plane-threshold
+      krr-laplace: *plane-kernel
       nw: *plane-smoother
 
   atoms:

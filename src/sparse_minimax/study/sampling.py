@@ -1,7 +1,8 @@
 """Model (1): expanding an experiment's targets and seed keys into samples."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from sparse_minimax.study.imports import load
 from sparse_minimax.study.loss import Rule, line_rule, plane_rule
 from sparse_minimax.study.seeds import stream
 
-_CACHED_POINTS = 2**25
+_CACHED_POINTS = 2**23
 
 
 def uniform_design(rng: Generator, n: int, d: int) -> Floats:
@@ -73,21 +74,30 @@ class Sampler:
         size = targets["sizes"][str(n)]
         self.facts: Settings = size["facts"]
         self.probes = {name: Probe(*law) for name, law in size["probes"].items()}
-        # Tuning returns to the same pilot draws for every candidate.
-        room = max(_CACHED_POINTS // max(n, 2**16), 2)
-        self._background = lru_cache(room // 4 + 1)(self._design_and_noise)
-        self.draw = lru_cache(room // 4 + 1)(self._draw)
+        self._draws: dict[tuple[Any, ...], Draw] = {}
+        self._backgrounds: dict[tuple[Any, ...], tuple[Floats, Floats]] = {}
 
-    def _design_and_noise(self, key: tuple[Any, ...]) -> tuple[Floats, Floats]:
+    def draw(self, probe: str, purpose: str, replicate: int) -> Draw:
+        key = (self.seed, purpose, self.functions.d, self.n, replicate)
+        return self._recall(self._draws, (probe, key), self._draw)
+
+    def _recall(self, kept: dict[Any, Any], key: tuple[Any, ...], make: Callable[..., Any]) -> Any:
+        """The latest draws are kept, since tuning returns to them for every candidate."""
+        if key not in kept:
+            if len(kept) > _CACHED_POINTS // max(self.n, 2**16):
+                del kept[next(iter(kept))]
+            kept[key] = make(*key)
+        return kept[key]
+
+    def _design_and_noise(self, *key: Any) -> tuple[Floats, Floats]:
         if self.functions.design == "grid":
             X = np.arange(1, self.n + 1)[:, None] / self.n
         else:
             X = uniform_design(stream(*key, "design"), self.n, self.functions.d)
         return X, self.noise * stream(*key, "noise").standard_normal(self.n)
 
-    def _draw(self, probe: str, purpose: str, replicate: int) -> Draw:
-        key = (self.seed, purpose, self.functions.d, self.n, replicate)
+    def _draw(self, probe: str, key: tuple[Any, ...]) -> Draw:
         member = self.functions.draw(self.probes[probe], stream(*key, "truth"))
         truth = self.functions.function(member)
-        X, noise = self._background(key)
+        X, noise = self._recall(self._backgrounds, key, self._design_and_noise)
         return Draw(X, truth(X) + noise, truth, key, self.functions.design == "grid")
