@@ -39,6 +39,17 @@ class Cells:
         sides = np.maximum.reduceat(points, firsts) - np.minimum.reduceat(points, firsts)
         self._diameters = np.linalg.norm(sides, axis=1)
 
+    def coarse_for(self, units: Units) -> Sample:
+        """The pooled sample, with y moved so that its residuals are the cells' mean residuals.
+
+        A sharp ramp through a cell would otherwise leave a residual that hides fainter features.
+        """
+        if self.coarse is self.full:
+            return self.full
+        residuals = self.full.y - units.amplitudes @ units.features(self.full.points)
+        means = np.add.reduceat(residuals, self._counts.cumsum() - self._counts) / self._counts
+        return self.coarse._replace(y=means + units.amplitudes @ units.features(self.coarse.points))
+
     def sample_for(self, units: Units) -> Sample:
         """Nearly the full sample's loss, less a constant, for networks close to `units`."""
         if self.coarse is self.full:

@@ -89,7 +89,7 @@ class _Search:
 
     def starts(self, units: Units) -> list[Units]:
         """The few proposals with the best scores before their faces move."""
-        coarse = self.cells.coarse
+        coarse = self.cells.coarse_for(units)
         found = [
             (gain, larger)
             for gain, larger in proposals(units, coarse, self.depth, self.rng)
