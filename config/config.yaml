@@ -43,7 +43,7 @@ estimators:
     label: Adam network
     import: sparse_minimax.estimators.AdamReLUNet
     given: {clip: sup_norm}
-    tune: {learning_rate: [0.001, 0.003, 0.01, 0.03, 0.1, 0.3]}
+    tune: {learning_rate: [0.0003, 0.001, 0.003, 0.01, 0.03, 0.1]}
     tune_at: 2^14
     pilots: 12
     replicates: 12
@@ -80,6 +80,15 @@ estimators:
     parameters: {wavelet: sym6, rule: hard}
     given: {noise: noise}
     tune: *thresholds
+    audit: true
+  threshold-sym6-coarse:
+    label: Symlet thresholding, coarse kept
+    import: sparse_minimax.estimators.WaveletThreshold
+    predicted: class
+    parameters: {wavelet: sym6, rule: hard}
+    given: {noise: noise}
+    tune: {threshold: {from: 1.9, to: 7.6, factor: 1.26}, coarse_level: {from: 2, to: 10}}
+    pilots: 4
     audit: true
   threshold-sym8-ti:
     label: Symlet 8, all shifts
@@ -225,7 +234,7 @@ experiments:
     import: sparse_minimax.classes.affine_wavelets.AffineHaar
     parameters: {p: 1/2, beta: 3/2, C1: 1, C2: 1, C3: 2, J: 1, F: 1}
     sizes: 2^8..2^17
-    estimators: [erm-penalised, threshold-haar, threshold-haar-ti, krr-brownian, projection-haar]
+    estimators: [erm-penalised, threshold-haar, threshold-haar-ti, krr-brownian]
 
   besov-s1:
     title: s = 1
@@ -238,6 +247,7 @@ experiments:
       grown:
       adam: {probes: [spike+0, fill-3.5]}
       threshold-sym6:
+      threshold-sym6-coarse:
       krr-brownian:
       projection-prior: {parameters: {wavelet: sym6}}
   besov-s2:
@@ -251,6 +261,7 @@ experiments:
       grown:
       adam: {probes: [spike-coarse, fill-3.5]}
       threshold-sym6:
+      threshold-sym6-coarse:
       krr-matern:
       projection-sym6:
       projection-prior: {parameters: {wavelet: sym6}}
@@ -270,7 +281,7 @@ experiments:
         tune: {ridge: {from: 0.03125, to: 1, factor: 2}}
         pilots: 2
         replicates: 12
-      nw: &plane-smoother
+      nw:
         tune: {bandwidth: {from: 1e-3, to: 0.2, factor: 1.414}}
         pilots: 3
         replicates: 16
@@ -288,7 +299,6 @@ experiments:
       adam: {probes: [square]}
       threshold-haar: *plane-threshold
       krr-laplace: *plane-kernel
-      nw: *plane-smoother
 
   atoms:
     title: Sixteen copies of a bump
@@ -303,7 +313,7 @@ experiments:
         parameters: {depth: 5, steps: 12000}
         tune: {learning_rate: [0.002, 0.005, 0.015]}
         tune_at: 2^12
-      threshold-sym6: {predicted: null, audit: false}
+      threshold-sym6-coarse: {predicted: null, audit: false}
       krr-matern:
 
   classics:

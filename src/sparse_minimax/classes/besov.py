@@ -93,11 +93,18 @@ class BesovBall(FunctionClass):
             f"fill-{size:g}": probe("fill", size=size * noise / np.sqrt(n))
             for size in (1.5, 2.5, 3.5, 5)
         }
+        # Past the full levels: as many barely detectable coefficients as one level may hold.
+        full, sparse = self._cube_level(n, noise), {}
+        for offset, size in {1: 4.0, 2: 5.5, 3: 7.0}.items():
+            terms = (self._size(full + offset, 1) * np.sqrt(n) / (size * noise)) ** self.p
+            law = probe("level", level=full + offset, terms=max(round(terms), 1))
+            sparse[f"sparse+{offset}"] = law
         return {
             "prior": probe("spike", chances=self._prior(n, noise)[0].tolist()),
             **spikes,
             "spike-coarse": probe("level", level=1, terms=1),
             **fills,
+            **sparse,
             "cube": probe("cube", level=self._cube_level(n, noise)),
         }
 

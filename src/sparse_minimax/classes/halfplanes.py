@@ -77,7 +77,10 @@ class HalfPlanes(FunctionClass):
         return {
             "edge": probe("edges", count=1, height=self.C, reach=0.1),
             "edges": probe("edges", count=self.count, height=self.C, reach=0.3),
-            "faint": probe("edges", count=self.count, height=6 * limit, reach=0.3),
+            "faint-low": probe("edges", count=self.count, height=5.5 * limit, reach=0.1),
+            "faint-high": probe("edges", count=self.count, height=7.5 * limit, reach=0.1),
+            # A tall edge can hide faint ones from a greedy search.
+            "unequal": probe("unequal"),
         } | self._priors()
 
     def search_box(self, n: int, noise: float) -> SearchBox:
@@ -92,6 +95,9 @@ class HalfPlanes(FunctionClass):
         weights = min(height, self.C / count) * signs(rng, count)
         terms = zip(weights, angles, rng.uniform(-reach, reach, count), strict=True)
         return AffineSum([half_plane(*term) for term in terms])
+
+    def draw_unequal(self, rng: Generator) -> AffineSum:
+        return self.random_member(rng)
 
     def draw_line(self, rng: Generator) -> AffineSum:
         """The prior of X1, with covariance C^2 (1/2 - |x - x'| / 4) by Crofton's formula."""

@@ -149,7 +149,7 @@ class SparseWavelets(FunctionClass):
 
     def _symbol(self, letter: str) -> str:
         symbol = rf"\mathcal{{{letter}}}^{{{as_fraction(self.p)}}},\ \beta={as_fraction(self.beta)}"
-        return symbol if self.F in (1, None) else rf"{symbol},\ F={as_fraction(self.F)}"
+        return symbol if self.F is None or self.F == 1 else rf"{symbol},\ F={as_fraction(self.F)}"
 
     def _level_tails(self, levels: Ints) -> Floats:
         return self.C2 * 2.0 ** (-self.beta * levels)

@@ -41,15 +41,11 @@ def _refuse_edited_code(spec: Settings) -> None:
 
 def _unplanned_modules(spec: Settings) -> list[Path]:
     """Users' modules that the job loaded although no import statement leads to them."""
-    planned = {*spec["files"], None}
     libraries = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]))
-    files = {
-        getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())
-    }
-    paths = [
-        Path(f) for f in files - planned if not f.startswith(libraries) and "-packages" not in f
-    ]
-    return sorted(path for path in paths if path.is_file())
+    # Through __dict__, since some libraries' modules import things when asked for an attribute.
+    files = {str(getattr(m, "__dict__", {}).get("__file__")) for m in list(sys.modules.values())}
+    own = [f for f in files if not f.startswith(libraries) and "-packages" not in f]
+    return sorted(Path(file) for file in own if file not in spec["files"] and Path(file).is_file())
 
 
 def _compiler_timer(seconds: list[float]) -> AbstractContextManager[object]:

@@ -1,5 +1,6 @@
 """The truth and the fits to one sample, side by side."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,7 @@ Fits = list[tuple[Any, list[float]]]
 
 
 def fits_on_line(picture: Settings, fits: Fits) -> Figure:
-    """Many fits go in rows of four; a few get the full width each, to show narrow features."""
-    columns = 4 if len(fits) > 6 else 2
+    columns = 4 if len(fits) > 6 else 3 if len(fits) > 4 else 2
     figure, grid = style.panels(max(len(fits), 1), columns, 1.05, sharex=True, sharey=True)
     truth = np.array(picture["truth"])
     x = (np.arange(len(truth)) + 0.5) / len(truth)
@@ -32,14 +32,16 @@ def fits_on_line(picture: Settings, fits: Fits) -> Figure:
 
 def fits_on_square(picture: Settings, fits: Fits) -> Figure:
     images = [("Truth", picture["truth"])] + [(run.label, values) for run, values in fits]
-    columns = min(len(images), 6)
-    figure, grid = style.panels(len(images), columns, 1.3, width=style.TEXT_WIDTH * columns / 6)
+    columns = min(len(images), 7)
+    figure, grid = style.panels(
+        len(images), columns, 1.3, width=style.TEXT_WIDTH * min(columns / 6, 1)
+    )
     side, reach = round(len(picture["truth"]) ** 0.5), 1.2 * np.abs(picture["truth"]).max()
     for axes, (title, values) in zip(grid, images, strict=True):
         image = np.reshape(values, (side, side))
         axes.imshow(
             image, origin="lower", cmap="vlag", vmin=-reach, vmax=reach, interpolation="none"
         )
-        axes.set_title(style.literal(title).replace(", ", ",\n"), fontsize=7, pad=2)
+        axes.set_title(textwrap.fill(style.literal(title), 16), fontsize=7, pad=2)
         axes.set_axis_off()
     return figure

@@ -79,7 +79,7 @@ def rates(results: Results) -> str:
             f"{text(name)}~=~{latex.parameter(value)}" for name, value in parameters
         )
         title = rf"\textbf{{{text(about.experiment)}}}\quad {settings}"
-        body += [rf"\addlinespace\multicolumn{{8}}{{@{{}}P{{16cm}}}}{{{title}}}\\*"]
+        body += [rf"\addlinespace\multicolumn{{8}}{{@{{}}P{{14.5cm}}}}{{{title}}}\\*"]
         body += _rate_rows(results, about.experiment)
     return latex.longtable(_RATE_COLUMNS, _RATE_HEAD, body)
 
