@@ -154,18 +154,8 @@ def test_wrong_arguments_are_named(wrong):
 
 
 def test_a_tall_edge_does_not_hide_faint_ones():
-    def truth(X):
+    def fan(X):
         x, y = X.T
-        return (
-            0.65 * (y + 0.33 * x > 0.36)
-            - 0.09 * (x - 0.37 * y > 0.17)
-            - 0.26 * (y + 0.46 * x > 1.29)
-        )
+        return 0.69 * (y > 0.19 + 0.58 * x) + 0.16 * (y > 0.14 + x) - 0.15 * (y > 0.16 + 1.5 * x)
 
-    losses = []
-    for seed in range(6):
-        rng = np.random.default_rng(seed)
-        X, points = rng.random((2**14, 2)), rng.random((2**16, 2))
-        fitted = GrownReLUNet().fit(X, truth(X) + 0.25 * rng.standard_normal(len(X)))
-        losses.append(np.mean((fitted.predict(points) - truth(points)) ** 2))
-    assert max(losses) < 150 * 0.25**2 / 2**14
+    assert max(fit_and_loss(fan, 2**14, 2, seed)[1] for seed in range(12)) < 150
