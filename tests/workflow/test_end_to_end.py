@@ -136,6 +136,15 @@ def test_a_new_estimator_and_a_new_size_change_no_existing_row(project):
     assert len(pd.read_csv(io.BytesIO(b"\n".join(after)))) == 4 * 4
 
 
+def test_splitting_the_jobs_changes_no_result(project):
+    before = project.outputs()
+    project.edit("src/sparse_minimax/pipeline/plan.py", "2**28", "2**9")
+    project.edit("tiny.yaml", "erm-k: {", "erm-k: {batch: 2, ")
+    project.run(RISK, "--config", "split_from=128")
+    assert (project.results / "work/fit/steps/erm-k/n128-from8").exists()
+    assert project.outputs() == before
+
+
 def test_a_killed_run_resumes_to_the_same_bytes_and_a_second_run_is_refused(project):
     before = project.outputs()
     for job in ("tune", "fit", "aggregate"):

@@ -9,11 +9,12 @@ from sparse_minimax.files import Settings, checksum, read_json
 from sparse_minimax.ledger import checks
 from sparse_minimax.names import slug
 from sparse_minimax.pipeline.refusal import Refusal
-from sparse_minimax.pipeline.schema import Estimator, Experiment, Study, memory_mb
+from sparse_minimax.pipeline.schema import LARGEST_PICTURE, Estimator, Experiment, Study, memory_mb
 from sparse_minimax.pipeline.specs import Job, Stage
 from sparse_minimax.report import catalogue
 
 _AUDIT_SIZES = (2**10, 2**14)
+_POINTS_PER_JOB = 2**28
 
 
 def sizes_of(run: Estimator, sizes: list[int]) -> list[int]:
@@ -67,10 +68,10 @@ class Plan:
         runs = {label: run for label, run in experiment.estimators.items() if sizes_of(run, sizes)}
         if not runs:
             raise Refusal(f"experiments.{name}.sizes: all are above `largest`")
-        picture = experiment.picture and {
-            "n": nearest(sizes, experiment.picture.n),
-            "probe": experiment.picture.probe,
-        }
+        picture, drawable = None, [n for n in sizes if n <= LARGEST_PICTURE]
+        if experiment.picture and drawable:
+            n = nearest(drawable, experiment.picture.n)
+            picture = {"n": n, "probe": experiment.picture.probe}
         settings = {
             "import": experiment.path,
             "parameters": experiment.parameters,
@@ -100,31 +101,31 @@ class Plan:
         common["probes"] = run.probes
         tuning = common | {"tune": run.tune, "pilots": run.pilots}
         tuning["tune_at"] = nearest(sizes, run.tune_at) if run.tune_at else None
-        scoring = common | {
-            "replicates": max(round(run.replicates * self.study.effort), 2),
-            "compare_on": run.compare_on,
-            "score_all": experiment.score_all,
-        }
-        targets = {"targets": (data, "targets")}
-        choices = {}
+        scoring = common | {"compare_on": run.compare_on, "score_all": experiment.score_all}
+        replicates = max(round(run.replicates * self.study.effort), 2)
+        targets, choices, fits = {"targets": (data, "targets")}, {}, []
         for shard, members in shards.items():
-            if members:
-                job, memory = f"{place}/{shard}", memory_mb(members[-1])
-                tune = self.tune.add(
-                    job, title, tuning | {"sizes": members}, targets, loads, memory
-                )
-                choices[job] = (tune, "choices")
-                self.fit.add(
-                    job, title, scoring, targets | {"choices": choices[job]}, loads, memory
-                )
+            if not members:
+                continue
+            job, memory = f"{place}/{shard}", memory_mb(members[-1])
+            tune = self.tune.add(job, title, tuning | {"sizes": members}, targets, loads, memory)
+            choices[job] = (tune, "choices")
+            # A size that is split off is also split by replicates, in whole batches.
+            batches = math.ceil(_POINTS_PER_JOB / (members[-1] * run.batch))
+            step = replicates if shard == "small" else batches * run.batch
+            for first in range(0, replicates, step):
+                fits.append(f"{job}-from{first}" if first else job)
+                part = scoring | {"first": first, "replicates": min(step, replicates - first)}
+                inputs = targets | {"choices": choices[job]}
+                self.fit.add(fits[-1], title, part, inputs, loads, memory)
         key = {"experiment": name, "estimator": label}
         if run.audit and run.pilots and not run.tune_at:
             audited = sorted({nearest(sizes, n) for n in _AUDIT_SIZES})
             effort = {"candidates": 10 * run.pilots, "replicates": 3 * run.replicates}
             searching = common | effort | {"key": key, "sizes": audited}
             self.search.add(place, title, searching, targets | choices, loads)
-        about = {"label": run.label or label, "predicted": run.predicted, "shards": list(choices)}
-        return tuning | scoring | key | about
+        about = {"label": run.label or label, "predicted": run.predicted, "shards": fits}
+        return tuning | scoring | key | about | {"replicates": replicates}
 
     def _add_summaries(self, experiments: list[Settings]) -> None:
         tables = {name: self.results / f"{name}.csv" for name in catalogue.RESULT_TABLES}

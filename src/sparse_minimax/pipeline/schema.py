@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 LARGEST_N = 2**24
+LARGEST_PICTURE = 2**16
 _MOST_CANDIDATES = 1000
 _WORDS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 
@@ -142,7 +143,7 @@ class Estimator(Section):
 
 
 class Picture(Section):
-    n: Annotated[Size, Field(le=2**16)]
+    n: Annotated[Size, Field(le=LARGEST_PICTURE)]
     probe: str
 
 

@@ -165,7 +165,13 @@ def experiment_rows(
 
 def read_run(settings: Settings, inputs: Paths, seed: int) -> Run:
     shards = [read_json(inputs[name]) for name in settings["shards"]]
-    sizes = {int(n): size for shard in shards for n, size in shard["sizes"].items()}
+    sizes: dict[int, Settings] = {}
+    for n, part in (item for shard in shards for item in shard["sizes"].items()):
+        size = sizes.setdefault(int(n), part)
+        if size is not part:  # further replicates
+            size["excess"] += part["excess"]
+            for probe, losses in part["losses"].items():
+                size["losses"][probe] += losses
     linear = all(shard["linear"] for shard in shards)
     return Run(settings, dict(sorted(sizes.items())), linear, shards[0]["network"], seed)
 

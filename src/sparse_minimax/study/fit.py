@@ -20,7 +20,7 @@ def score(settings: Settings, scorer: Scorer, choice: Settings) -> tuple[Setting
     probes = scorer.probes if every else [choice["worst"]]
     losses: dict[str, list[float]] = {probe: [] for probe in [*probes, compared] if probe}
     excess = []
-    for first in range(0, replicates, scorer.block):
+    for first in range(settings["first"], settings["first"] + replicates, scorer.block):
         for probe, seen in losses.items():
             for draw, fitted, loss in scorer.fits(choice["tuned"], probe, "score", first):
                 seen.append(loss)
@@ -48,7 +48,7 @@ def run(settings: Settings, inputs: Paths, outputs: Paths) -> None:
         result["sizes"][n], result["network"] = score(settings, scorer, choice)
         if "linear" not in result:
             result["linear"] = is_linear(scorer, choice["tuned"])
-        if picture and picture["n"] == int(n):
+        if picture and picture["n"] == int(n) and settings["first"] == 0:
             with scorer.blamed("plotted sample"):
                 draw = picture_draw(scorer.sampler, picture["probe"])
                 (fitted,) = scorer.fit(choice["tuned"], [draw])
